@@ -1,10 +1,41 @@
 #include "column/stream.h"
 
+typedef struct plain_reader {
+    pl_reader reader;
+    const pl_stream *stream;
+    pl_reader *input;
+} plain_reader;
+
+static plait_status read_plainly(pl_reader *reader, size_t morsel, pl_consumer *to,
+                                 plait_error *err)
+{
+    const plain_reader *self = (plain_reader *)reader;
+    return self->stream->read(self->stream, self->input, morsel, to, err);
+}
+
+static void destroy_plain_reader(void *reader)
+{
+    pl_release(((plain_reader *)reader)->input);
+}
+
+static plait_status open_plainly(pl_stream *stream, pl_reader **out, plait_error *err)
+{
+    PL_AUTO plain_reader *reader = NULL;
+    PL_TRY(PL_REF_NEW(&reader, destroy_plain_reader, err));
+    reader->reader.read = read_plainly;
+    reader->stream = stream;
+    if (stream->input)
+        PL_TRY(stream->input->open(stream->input, &reader->input, err));
+    *out = &PL_MOVE(reader)->reader;
+    return PLAIT_OK;
+}
+
 plait_status pl_stream_new(void *out, size_t size, void (*destroy)(void *), const pl_run *run,
                            const plait_value *types, size_t partition_count, plait_error *err)
 {
     PL_AUTO pl_stream *stream = NULL;
     PL_TRY(pl_ref_new(&stream, size, destroy, err));
+    stream->open = open_plainly;
     stream->run = run;
     stream->types = pl_retain(types);
     stream->partition_count = partition_count;
@@ -30,6 +61,7 @@ plait_status pl_stream_like(void *out, size_t size, void (*destroy)(void *), con
 void pl_stream_drop(void *stream)
 {
     pl_stream *self = stream;
+    pl_release(self->input);
     pl_release(self->types);
     pl_release(self->progress);
     pl_free(self->partition_starts);
@@ -37,7 +69,6 @@ void pl_stream_drop(void *stream)
 
 typedef struct staged_stream {
     pl_stream stream;
-    pl_stream *input;
     const pl_stage *stage;
     void *shared;
 } staged_stream;
@@ -86,7 +117,7 @@ static plait_status open_staged(pl_stream *stream, pl_reader **out, plait_error 
     PL_TRY(PL_REF_NEW(&reader, destroy_reader, err));
     reader->reader.read = read_staged;
     reader->stream = self;
-    PL_TRY(self->input->open(self->input, &reader->input, err));
+    PL_TRY(stream->input->open(stream->input, &reader->input, err));
     if (self->stage->open)
         PL_TRY(self->stage->open(self->shared, &reader->local, err));
     *out = &PL_MOVE(reader)->reader;
@@ -96,7 +127,6 @@ static plait_status open_staged(pl_stream *stream, pl_reader **out, plait_error 
 static void destroy_staged(void *stream)
 {
     staged_stream *self = stream;
-    pl_release(self->input);
     pl_release(self->shared);
     pl_stream_drop(self);
 }
@@ -107,7 +137,7 @@ plait_status pl_stream_through(const pl_stream *input, const pl_stage *stage, co
     staged_stream *self;
     PL_TRY(pl_stream_like(&self, sizeof *self, destroy_staged, input, types, err));
     self->stream.open = open_staged;
-    self->input = pl_retain(input);
+    self->stream.input = pl_retain(input);
     self->stage = stage;
     self->shared = pl_retain(shared);
     *out = &self->stream;
@@ -120,5 +150,27 @@ plait_status pl_batch_slice(const pl_batch *batch, size_t first, size_t rows, pl
     PL_TRY(pl_vecs_new(columns, batch->width, err));
     for (size_t i = 0; i < batch->width; i++)
         PL_TRY(pl_vec_slice(batch->columns[i], first, rows, &columns->at[i], err));
+    return PLAIT_OK;
+}
+
+plait_status pl_batch_take(const pl_batch *batch, const uint32_t *rows, size_t count,
+                           pl_vecs *columns, plait_error *err)
+{
+    PL_TRY(pl_vecs_new(columns, batch->width, err));
+    for (size_t i = 0; i < batch->width; i++)
+        PL_TRY(pl_vec_take(batch->columns[i], rows, count, &columns->at[i], err));
+    return PLAIT_OK;
+}
+
+plait_status pl_give_in_batches(const pl_batch *batch, const pl_run *run, pl_consumer *to,
+                                plait_error *err)
+{
+    for (size_t first = 0; first < batch->rows; first += run->batch_rows) {
+        size_t rows = PL_MIN(run->batch_rows, batch->rows - first);
+        PL_TRY(pl_run_check(run, err));
+        PL_VECS(slices);
+        PL_TRY(pl_batch_slice(batch, first, rows, &slices, err));
+        PL_TRY(to->take(to, &(pl_batch){rows, batch->width, slices.at}, err));
+    }
     return PLAIT_OK;
 }

@@ -49,11 +49,19 @@ typedef struct pl_batch {
 plait_status pl_batch_slice(const pl_batch *batch, size_t first, size_t rows, pl_vecs *columns,
                             plait_error *err);
 
+/* The same with the rows at positions `rows`, as pl_vec_take() gives them. */
+plait_status pl_batch_take(const pl_batch *batch, const uint32_t *rows, size_t count,
+                           pl_vecs *columns, plait_error *err);
+
 /* Embedded as the first member of what consumes. A reader returns at once any failure of `take`,
  * which is also how a consumer that has had enough stops it. */
 typedef struct pl_consumer {
     plait_status (*take)(struct pl_consumer *self, const pl_batch *batch, plait_error *err);
 } pl_consumer;
+
+/* Passes the rows of `batch` to `to`, no more than a run's batch at a time. */
+plait_status pl_give_in_batches(const pl_batch *batch, const pl_run *run, pl_consumer *to,
+                                plait_error *err);
 
 /* One worker's buffers and caches. It is released before its stream is. */
 typedef struct pl_reader {
@@ -64,6 +72,11 @@ typedef struct pl_reader {
 typedef struct pl_stream {
     pl_ref ref;
     plait_status (*open)(struct pl_stream *self, pl_reader **out, plait_error *err);
+    /* A stream that keeps nothing from one morsel to the next sets this in place of `open`. It is
+     * given a reader of `input`, if there is one. */
+    plait_status (*read)(const struct pl_stream *self, pl_reader *input, size_t morsel,
+                         pl_consumer *to, plait_error *err);
+    struct pl_stream *input; /* owned; may be NULL */
     const pl_run *run;
     plait_value *types; /* LIST, one for each column */
     size_t morsel_count;

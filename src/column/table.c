@@ -64,9 +64,8 @@ static plait_status append_slice(plait_table *table, const pl_chunk *chunk, size
                                  size_t rows, plait_error *err)
 {
     PL_VECS(slices);
-    PL_TRY(pl_vecs_new(&slices, table->types->count, err));
-    for (size_t i = 0; i < slices.count; i++)
-        PL_TRY(pl_vec_slice(chunk->columns[i], start, rows, &slices.at[i], err));
+    PL_TRY(pl_batch_slice(&(pl_batch){chunk->rows, table->types->count, chunk->columns}, start,
+                          rows, &slices, err));
     return pl_table_append(table, &(pl_batch){rows, slices.count, slices.at}, err);
 }
 
@@ -114,6 +113,24 @@ plait_status pl_table_column(const plait_table *table, size_t column, pl_vec **o
     return pl_vec_rejoin(pl_table_type(table, column), parts, table->chunks.count, out, err);
 }
 
+plait_status pl_table_columns(const plait_table *table, pl_vecs *out, plait_error *err)
+{
+    PL_TRY(pl_vecs_new(out, table->types->count, err));
+    for (size_t c = 0; c < out->count; c++)
+        PL_TRY(pl_table_column(table, c, &out->at[c], err));
+    return PLAIT_OK;
+}
+
+plait_status pl_table_extend(plait_table *table, const plait_table *more, plait_error *err)
+{
+    for (size_t i = 0; i < more->chunks.count; i++) {
+        const pl_chunk *chunk = &more->chunks.at[i];
+        PL_TRY(pl_table_append(table, &(pl_batch){chunk->rows, table->types->count, chunk->columns},
+                               err));
+    }
+    return PLAIT_OK;
+}
+
 /* A table as a stream */
 
 typedef struct morsel {
@@ -128,14 +145,10 @@ typedef struct table_stream {
     PL_ARRAY(morsel) morsels;
 } table_stream;
 
-typedef struct table_reader {
-    pl_reader reader;
-    const table_stream *stream;
-} table_reader;
-
-static plait_status read_morsel(pl_reader *reader, size_t number, pl_consumer *to, plait_error *err)
+static plait_status read_morsel(const pl_stream *base, pl_reader *input, size_t number,
+                                pl_consumer *to, plait_error *err)
 {
-    const table_stream *self = ((table_reader *)reader)->stream;
+    const table_stream *self = (const table_stream *)base;
     size_t width = self->stream.types->count;
     PL_VECS(columns);
     PL_TRY(pl_vecs_new(&columns, width, err));
@@ -158,16 +171,6 @@ static plait_status read_morsel(pl_reader *reader, size_t number, pl_consumer *t
         if (left.offset == chunk->rows)
             left = (morsel){left.chunk + 1, 0, left.first_row, left.rows};
     }
-    return PLAIT_OK;
-}
-
-static plait_status open_reader(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    table_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_morsel;
-    reader->stream = (table_stream *)stream;
-    *out = &reader->reader;
     return PLAIT_OK;
 }
 
@@ -213,7 +216,7 @@ plait_status pl_table_stream(const plait_table *table, const size_t *columns, si
     PL_AUTO table_stream *self = NULL;
     PL_TRY(pl_stream_new(&self, sizeof *self, destroy_stream, run, NULL,
                          PL_MAX(table->partition_ends.count, 1), err));
-    self->stream.open = open_reader;
+    self->stream.read = read_morsel;
     self->stream.stored = true;
     self->table = pl_retain(table);
     PL_TRY(PL_ALLOC(&self->columns, width, err));

@@ -24,6 +24,8 @@ struct plait_table {
 plait_status pl_table_new(const plait_value *types, plait_table **out, plait_error *err);
 /* Retains the batch's vectors as one more chunk, unless it has no rows. */
 plait_status pl_table_append(plait_table *table, const pl_batch *batch, plait_error *err);
+/* Appends the rows of `more`, which has the same types. */
+plait_status pl_table_extend(plait_table *table, const plait_table *more, plait_error *err);
 /* Ends a partition after the chunks so far. Call it for every partition or for none. */
 plait_status pl_table_end_partition(plait_table *table, plait_error *err);
 /* A table of one chunk. */
@@ -45,6 +47,9 @@ static inline plait_type *pl_table_type(const plait_table *table, size_t column)
 /* One whole column as a flat vector. */
 plait_status pl_table_column(const plait_table *table, size_t column, pl_vec **out,
                              plait_error *err);
+
+/* Fills the zeroed `out` with the table's whole columns. */
+plait_status pl_table_columns(const plait_table *table, pl_vecs *out, plait_error *err);
 
 /* The rows as a stream, cut into morsels and batches whatever the size of the chunks. It has the
  * `width` columns at positions `columns`, or with NULL all of them; position SIZE_MAX gives the

@@ -144,6 +144,33 @@ plait_status pl_collect_trial(const pl_stream *stream, size_t limit, plait_table
     return collect_head(stream, limit, PL_CEIL_DIV(stream->morsel_count, SHARE), out, err);
 }
 
+plait_status pl_collect_tail(const pl_stream *stream, size_t limit, plait_table **out,
+                             plait_error *err)
+{
+    PL_AUTO plait_table *last = NULL;
+    PL_TRY(pl_table_new(stream->types, &last, err));
+    size_t widest = 2 * pl_drain_workers(stream);
+    for (size_t end = stream->morsel_count; end && last->rows < limit;) {
+        size_t window = PL_MIN(PL_MIN(stream->morsel_count - end + 1, widest), end);
+        PL_AUTO plait_table *later = PL_MOVE(last);
+        PL_TRY(pl_collect_range(stream, end - window, end, &last, err));
+        PL_TRY(pl_table_extend(last, later, err));
+        end -= window;
+    }
+    PL_AUTO plait_table *parted = NULL;
+    PL_AUTO plait_table *tail = NULL;
+    size_t ends[] = {last->rows - PL_MIN(last->rows, limit), last->rows};
+    PL_TRY(pl_table_partition(last, ends, 2, &parted, err));
+    PL_TRY(pl_table_new(stream->types, &tail, err));
+    for (size_t i = parted->partition_ends.at[0]; i < parted->chunks.count; i++) {
+        const pl_chunk *chunk = &parted->chunks.at[i];
+        PL_TRY(pl_table_append(tail, &(pl_batch){chunk->rows, stream->types->count, chunk->columns},
+                               err));
+    }
+    *out = PL_MOVE(tail);
+    return PLAIT_OK;
+}
+
 enum { SMALL_WINDOW_CELLS = 1 << 20 };
 
 plait_status pl_cursor_next(pl_cursor *cursor, plait_table **out, plait_error *err)

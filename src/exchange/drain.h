@@ -36,6 +36,10 @@ plait_status pl_collect_head(const pl_stream *stream, size_t limit, plait_table 
 plait_status pl_collect_trial(const pl_stream *stream, size_t limit, plait_table **out,
                               plait_error *err);
 
+/* The last `limit` rows, reading little more than it takes to find them. */
+plait_status pl_collect_tail(const pl_stream *stream, size_t limit, plait_table **out,
+                             plait_error *err);
+
 /* Reads a stream in order, in bounded memory: a window of morsels at a time, each window in
  * parallel. Start it as `(pl_cursor){stream}`. */
 typedef struct pl_cursor {

@@ -18,11 +18,6 @@ typedef struct kept_stream {
     size_t *columns;
 } kept_stream;
 
-typedef struct kept_reader {
-    pl_reader reader;
-    const kept_stream *stream;
-} kept_reader;
-
 typedef struct keeper {
     pl_sink sink;
     kept_rows *rows;
@@ -48,9 +43,10 @@ static void destroy_stream(void *stream)
     pl_stream_drop(self);
 }
 
-static plait_status read_morsel(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_morsel(const pl_stream *base, pl_reader *input, size_t morsel,
+                                pl_consumer *to, plait_error *err)
 {
-    const kept_stream *self = ((kept_reader *)reader)->stream;
+    const kept_stream *self = (const kept_stream *)base;
     const page_list *pages = &self->rows->morsels[morsel];
     size_t width = self->stream.types->count;
     for (size_t p = 0, first_row = self->rows->offsets[morsel]; p < pages->count; p++) {
@@ -72,16 +68,6 @@ static plait_status read_morsel(pl_reader *reader, size_t morsel, pl_consumer *t
     return PLAIT_OK;
 }
 
-static plait_status open_reader(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    kept_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_morsel;
-    reader->stream = (kept_stream *)stream;
-    *out = &reader->reader;
-    return PLAIT_OK;
-}
-
 /* Column i of the result is column `columns[i]` of `like`, whose own are `like_columns` of the
  * rows. NULL stands for all, in order. */
 static plait_status stream_over(const kept_rows *rows, const pl_stream *like,
@@ -90,7 +76,7 @@ static plait_status stream_over(const kept_rows *rows, const pl_stream *like,
 {
     PL_AUTO kept_stream *self = NULL;
     PL_TRY(pl_stream_like(&self, sizeof *self, destroy_stream, like, NULL, err));
-    self->stream.open = open_reader;
+    self->stream.read = read_morsel;
     self->stream.blocking = false;
     self->stream.stored = true;
     self->rows = pl_retain(rows);
@@ -140,7 +126,7 @@ plait_status pl_stream_keep(const pl_stream *stream, pl_stream **out, plait_erro
 
 const size_t *pl_kept_offsets(const pl_stream *kept)
 {
-    return kept->open == open_reader ? ((const kept_stream *)kept)->rows->offsets : NULL;
+    return kept->read == read_morsel ? ((const kept_stream *)kept)->rows->offsets : NULL;
 }
 
 size_t pl_kept_bytes(const pl_stream *kept)

@@ -1,6 +1,22 @@
-sources += files('collect.c', 'drain.c', 'export.c', 'keep.c', 'page.c')
-sources += files('grouper.c', 'key_table.c', 'keys.c', 'partitions.c', 'reorder.c', 'shelf.c', 'sort.c')
+sources += files(
+  'chain.c',
+  'collect.c',
+  'drain.c',
+  'export.c',
+  'grouper.c',
+  'keep.c',
+  'key_table.c',
+  'keys.c',
+  'metered.c',
+  'number.c',
+  'ordering.c',
+  'page.c',
+  'partitions.c',
+  'recut.c',
+  'shelf.c',
+  'sort.c',
+  'sort_stream.c',
+  'splitters.c',
+  'top.c',
+)
 simd_sources += files('grouper_loops.simd.c', 'numbers.simd.c', 'sort_loops.simd.c')
-sources += files('recut.c', 'sort_stream.c', 'splitters.c', 'top.c')
-sources += files('number.c')
-sources += files('metered.c')

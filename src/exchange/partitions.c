@@ -1,5 +1,7 @@
 #include "exchange/partitions.h"
 
+#include "exchange/sort.h"
+
 enum {
     /* Few enough to be reordered in cache, and enough for a slice to be worth copying. With
      * padding, its arrays nearly fill a size class. */
@@ -14,7 +16,7 @@ enum {
 typedef struct outbox {
     pl_values pages;
     PL_ARRAY(pl_vec *) waiting; /* the columns of each batch that is in no page yet */
-    uint8_t *partitions;        /* of their rows */
+    uint32_t *partitions;       /* of their rows */
     size_t waiting_rows, waiting_bytes;
     char apart_[PL_CACHE_LINE];
 } outbox;
@@ -69,20 +71,6 @@ static plait_status pass_through_bytes(pl_vec **vec, plait_error *err)
     return PLAIT_OK;
 }
 
-/* A counting sort, which fills in `starts` too. */
-static void order_by_partition(const uint8_t *partitions, size_t rows, uint32_t *starts,
-                               uint32_t *order)
-{
-    uint32_t next[PL_PARTITIONS] = {0};
-    for (size_t row = 0; row < rows; row++)
-        next[partitions[row]]++;
-    for (size_t p = 0; p < PL_PARTITIONS; p++)
-        starts[p + 1] = starts[p] + next[p];
-    memcpy(next, starts, sizeof next);
-    for (size_t row = 0; row < rows; row++)
-        order[next[partitions[row]]++] = (uint32_t)row;
-}
-
 plait_status pl_exchange_seal(pl_exchange *exchange, size_t worker, plait_error *err)
 {
     outbox *box = &exchange->outboxes[worker];
@@ -95,9 +83,9 @@ plait_status pl_exchange_seal(pl_exchange *exchange, size_t worker, plait_error 
     PL_TRY(PL_ALLOC(&order, rows, err));
     PL_TRY(PL_ALLOC(&parts, batches, err));
     PL_VECS(columns);
-    uint32_t starts[PL_PARTITIONS + 1] = {0};
+    uint32_t ends[PL_PARTITIONS];
     PL_TRY(pl_vecs_new(&columns, width, err));
-    order_by_partition(box->partitions, rows, starts, order);
+    pl_order_by_bucket(box->partitions, rows, PL_PARTITIONS, ends, order);
 
     for (size_t c = 0; c < width; c++) {
         PL_AUTO pl_vec *whole = NULL;
@@ -113,12 +101,11 @@ plait_status pl_exchange_seal(pl_exchange *exchange, size_t worker, plait_error 
     pl_release_each(box->waiting.at, box->waiting.count);
     box->waiting.count = box->waiting_rows = box->waiting_bytes = 0;
     PL_AUTO pl_page *page = NULL;
-    PL_TRY(
-        pl_page_new(&(pl_batch){rows, width, columns.at}, starts + 1, PL_PARTITIONS, &page, err));
+    PL_TRY(pl_page_new(&(pl_batch){rows, width, columns.at}, ends, PL_PARTITIONS, &page, err));
     return pl_values_add(&box->pages, page, err);
 }
 
-static void find_partitions(const pl_exchange *exchange, const pl_batch *batch, uint8_t *out)
+static void find_partitions(const pl_exchange *exchange, const pl_batch *batch, uint32_t *out)
 {
     const pl_key_layout *layout = exchange->layout;
     unsigned shift = 56 - 8 * exchange->depth;

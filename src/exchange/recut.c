@@ -1,8 +1,6 @@
 #include "exchange/recut.h"
 
-#include "exchange/drain.h"
 #include "exchange/page.h"
-#include "exchange/splitters.h"
 
 /* Rows [start, end) of one of the input's morsels. */
 typedef struct cut {
@@ -11,15 +9,8 @@ typedef struct cut {
 
 typedef struct recut {
     pl_stream stream;
-    pl_stream *input;
     PL_ARRAY(cut) cuts;
 } recut;
-
-typedef struct recut_reader {
-    pl_reader reader;
-    const recut *stream;
-    pl_reader *input;
-} recut_reader;
 
 typedef struct cutter {
     pl_consumer consumer;
@@ -39,40 +30,22 @@ static plait_status pass_wanted(pl_consumer *consumer, const pl_batch *batch, pl
     if (end - start == batch->rows)
         return self->to->take(self->to, batch, err);
     PL_VECS(slices);
-    PL_TRY(pl_vecs_new(&slices, batch->width, err));
-    for (size_t c = 0; c < batch->width; c++)
-        PL_TRY(pl_vec_slice(batch->columns[c], start - first, end - start, &slices.at[c], err));
+    PL_TRY(pl_batch_slice(batch, start - first, end - start, &slices, err));
     return self->to->take(self->to, &(pl_batch){end - start, slices.count, slices.at}, err);
 }
 
-static plait_status read_cut(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_cut(const pl_stream *base, pl_reader *input, size_t morsel,
+                             pl_consumer *to, plait_error *err)
 {
-    const recut_reader *self = (recut_reader *)reader;
-    cutter slicing = {{pass_wanted}, self->stream->cuts.at[morsel], 0, to};
-    return self->input->read(self->input, slicing.wanted.morsel, &slicing.consumer, err);
-}
 
-static void destroy_reader(void *reader)
-{
-    pl_release(((recut_reader *)reader)->input);
-}
-
-static plait_status open_recut(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    const recut *self = (recut *)stream;
-    PL_AUTO recut_reader *reader = NULL;
-    PL_TRY(PL_REF_NEW(&reader, destroy_reader, err));
-    reader->reader.read = read_cut;
-    reader->stream = self;
-    PL_TRY(self->input->open(self->input, &reader->input, err));
-    *out = &PL_MOVE(reader)->reader;
-    return PLAIT_OK;
+    cutter slicing = {{pass_wanted}, ((const recut *)base)->cuts.at[morsel], 0, to};
+    return input->read(input, slicing.wanted.morsel, &slicing.consumer, err);
 }
 
 static void destroy_recut(void *stream)
 {
     recut *self = stream;
-    pl_release(self->input);
+
     pl_free(self->cuts.at);
     pl_stream_drop(self);
 }
@@ -80,9 +53,10 @@ static void destroy_recut(void *stream)
 static plait_status new_recut(const pl_stream *input, size_t count, recut **out, plait_error *err)
 {
     PL_TRY(pl_stream_new(out, sizeof **out, destroy_recut, input->run, input->types, count, err));
-    (*out)->input = pl_retain(input);
-    (*out)->stream.open = open_recut;
+    (*out)->stream.input = pl_retain(input);
+    (*out)->stream.read = read_cut;
     (*out)->stream.blocking = input->blocking;
+    (*out)->stream.remote = input->remote;
     (*out)->stream.stored = input->stored;
     return PLAIT_OK;
 }
@@ -127,29 +101,15 @@ plait_status pl_stream_even_out(const pl_stream *input, size_t count, pl_stream 
     return PLAIT_OK;
 }
 
-plait_status pl_collect_tail(const pl_stream *stream, size_t limit, plait_table **out,
-                             plait_error *err)
+plait_status pl_stream_recut(pl_stream *stream, size_t count, bool evenly, plait_error *err)
 {
-    PL_AUTO plait_table *last = NULL;
-    PL_TRY(pl_table_new(stream->types, &last, err));
-    size_t widest = 2 * pl_drain_workers(stream);
-    for (size_t end = stream->morsel_count; end && last->rows < limit;) {
-        size_t window = PL_MIN(PL_MIN(stream->morsel_count - end + 1, widest), end);
-        PL_AUTO plait_table *later = PL_MOVE(last);
-        PL_TRY(pl_collect_range(stream, end - window, end, &last, err));
-        PL_TRY(pl_table_extend(last, later, err));
-        end -= window;
+    PL_TRY(PL_RESERVE(&stream->partition_starts, count + 1, err));
+    for (size_t p = 1; p <= count; p++) {
+        if (evenly)
+            stream->partition_starts[p] = PL_CEIL_DIV(p * stream->morsel_count, count);
+        else if (p == count || p > stream->partition_count)
+            stream->partition_starts[p] = stream->morsel_count;
     }
-    PL_AUTO plait_table *parted = NULL;
-    PL_AUTO plait_table *tail = NULL;
-    size_t ends[] = {last->rows - PL_MIN(last->rows, limit), last->rows};
-    PL_TRY(pl_table_partition(last, ends, 2, &parted, err));
-    PL_TRY(pl_table_new(stream->types, &tail, err));
-    for (size_t i = parted->partition_ends.at[0]; i < parted->chunks.count; i++) {
-        const pl_chunk *chunk = &parted->chunks.at[i];
-        PL_TRY(pl_table_append(tail, &(pl_batch){chunk->rows, stream->types->count, chunk->columns},
-                               err));
-    }
-    *out = PL_MOVE(tail);
+    stream->partition_count = count;
     return PLAIT_OK;
 }

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "exchange/partitions.h"
+#include "exchange/sort.h"
 
 enum { RANGE_BATCHES = 16, MOST_RANGES = 1024 };
 
@@ -51,27 +52,24 @@ plait_status pl_shelf_new(const plait_value *types, size_t numbers, const pl_run
 static plait_status make_ranged_page(const pl_shelf *shelf, const pl_batch *batch,
                                      const uint64_t *numbers, pl_page **out, plait_error *err)
 {
-    PL_AUTO_FREE uint32_t *next = NULL, *order = NULL;
+    PL_AUTO_FREE uint32_t *ends = NULL, *ranges = NULL, *order = NULL;
     PL_VECS(columns);
     size_t rows = batch->rows;
     unsigned bits = shelf->range_bits;
-    PL_TRY(PL_NEW(&next, shelf->ranges + 1, err));
+    PL_TRY(PL_ALLOC(&ends, shelf->ranges, err));
+    PL_TRY(PL_ALLOC(&ranges, rows, err));
     PL_TRY(PL_ALLOC(&order, rows, err));
     PL_TRY(pl_vecs_new(&columns, batch->width + 1, err));
     PL_TRY(pl_vec_new(pl_type(PLAIT_UINT32), rows, &columns.at[batch->width], err));
     uint32_t *within = columns.at[batch->width]->data;
     for (size_t row = 0; row < rows; row++)
-        next[(numbers[row] >> bits) + 1]++;
-    for (size_t range = 0; range < shelf->ranges; range++)
-        next[range + 1] += next[range];
-    for (size_t row = 0; row < rows; row++) {
-        uint32_t place = next[numbers[row] >> bits]++;
-        order[place] = (uint32_t)row;
-        within[place] = (uint32_t)(numbers[row] & ((UINT64_C(1) << bits) - 1));
-    }
+        ranges[row] = (uint32_t)(numbers[row] >> bits);
+    pl_order_by_bucket(ranges, rows, shelf->ranges, ends, order);
+    for (size_t place = 0; place < rows; place++)
+        within[place] = (uint32_t)(numbers[order[place]] & ((UINT64_C(1) << bits) - 1));
     for (size_t c = 0; c < batch->width; c++)
         PL_TRY(pl_vec_take(batch->columns[c], order, rows, &columns.at[c], err));
-    return pl_page_new(&(pl_batch){rows, columns.count, columns.at}, next, shelf->ranges, out, err);
+    return pl_page_new(&(pl_batch){rows, columns.count, columns.at}, ends, shelf->ranges, out, err);
 }
 
 plait_status pl_shelf_add(pl_shelf *shelf, const pl_batch *batch, const uint64_t *numbers,
@@ -106,11 +104,6 @@ typedef struct shelf_stream {
     size_t *columns;
 } shelf_stream;
 
-typedef struct shelf_reader {
-    pl_reader reader;
-    const shelf_stream *stream;
-} shelf_reader;
-
 static void drop_stream(void *self)
 {
     shelf_stream *stream = self;
@@ -140,9 +133,10 @@ static plait_status order_by_number(const pl_vec *within, unsigned bits, uint32_
     return PLAIT_OK;
 }
 
-static plait_status read_morsel(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_morsel(const pl_stream *base, pl_reader *input, size_t morsel,
+                                pl_consumer *to, plait_error *err)
 {
-    const shelf_stream *self = ((shelf_reader *)reader)->stream;
+    const shelf_stream *self = (const shelf_stream *)base;
     const pl_shelf *shelf = self->shelf;
     PL_VECS(all);
     PL_AUTO_FREE uint32_t *order = NULL;
@@ -166,16 +160,6 @@ static plait_status read_morsel(pl_reader *reader, size_t morsel, pl_consumer *t
         }
         PL_TRY(to->take(to, &(pl_batch){count, columns.count, columns.at}, err));
     }
-    return PLAIT_OK;
-}
-
-static plait_status open_reader(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    shelf_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_morsel;
-    reader->stream = (shelf_stream *)stream;
-    *out = &reader->reader;
     return PLAIT_OK;
 }
 
@@ -206,7 +190,7 @@ plait_status pl_shelf_stream(const pl_shelf *shelf, const size_t *columns, size_
         self->columns[c] = columns ? columns[c] : c;
 
     pl_stream *stream = &self->stream;
-    stream->open = open_reader;
+    stream->read = read_morsel;
     stream->stored = true;
     stream->morsel_count = shelf->ranges ? shelf->ranges : shelf->pages.count;
     for (size_t p = 1, morsel = 0, rows = 0; p < partition_count; p++) {

@@ -157,6 +157,17 @@ static void counts_to_starts(uint32_t *counts, size_t buckets)
     }
 }
 
+void pl_order_by_bucket(const uint32_t *buckets, size_t rows, size_t bucket_count,
+                        uint32_t *restrict ends, uint32_t *restrict order)
+{
+    memset(ends, 0, bucket_count * sizeof *ends);
+    for (size_t row = 0; row < rows; row++)
+        ends[buckets[row]]++;
+    counts_to_starts(ends, bucket_count);
+    for (size_t row = 0; row < rows; row++)
+        order[ends[buckets[row]]++] = (uint32_t)row;
+}
+
 /* One stable pass on `bits` bits of each digit's distance from `least`. Writes where the buckets
  * end. */
 static void distribute(const item *from, item *restrict to, size_t count, uint64_t least, int shift,

@@ -13,3 +13,8 @@ typedef struct pl_sort_key {
  * Ties keep their order. Large sorts use the run's pool. PLAIT_TYPE unless pl_is_key_type(). */
 plait_status pl_sort_rows(const pl_sort_key *keys, size_t key_count, size_t rows, const pl_run *run,
                           uint32_t *order, plait_error *err);
+
+/* A counting sort of `rows` rows by their `buckets`, each below `bucket_count`. Writes their
+ * numbers to `order`, ties in their own order, and to `ends` where each bucket ends there. */
+void pl_order_by_bucket(const uint32_t *buckets, size_t rows, size_t bucket_count, uint32_t *ends,
+                        uint32_t *order);

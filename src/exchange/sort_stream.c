@@ -13,6 +13,7 @@
 
 #include "exchange/drain.h"
 #include "exchange/page.h"
+#include "exchange/sort.h"
 #include "exchange/sort_loops.h"
 #include "sched/parallel.h"
 
@@ -246,11 +247,6 @@ static void destroy_sorted(void *stream)
     pl_stream_drop(self);
 }
 
-typedef struct sorted_reader {
-    pl_reader reader;
-    const sorted *stream;
-} sorted_reader;
-
 static plait_status join_bucket(const sorted *self, size_t bucket, pl_vecs *out, plait_error *err)
 {
     PL_AUTO plait_table *parts = NULL;
@@ -266,9 +262,10 @@ static plait_status join_bucket(const sorted *self, size_t bucket, pl_vecs *out,
     return pl_table_columns(parts, out, err);
 }
 
-static plait_status read_bucket(pl_reader *reader, size_t bucket, pl_consumer *to, plait_error *err)
+static plait_status read_bucket(const pl_stream *base, pl_reader *input, size_t bucket,
+                                pl_consumer *to, plait_error *err)
 {
-    const sorted *self = ((sorted_reader *)reader)->stream;
+    const sorted *self = (const sorted *)base;
     const pl_run *run = self->stream.run;
     PL_VECS(joined);
     PL_VECS(batch);
@@ -291,16 +288,6 @@ static plait_status read_bucket(pl_reader *reader, size_t bucket, pl_consumer *t
     return PLAIT_OK;
 }
 
-static plait_status open_sorted(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    sorted_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_bucket;
-    reader->stream = (sorted *)stream;
-    *out = &reader->reader;
-    return PLAIT_OK;
-}
-
 static plait_status new_sorted(const pl_stream *input, const pl_sorting *sorting, sorted **out,
                                plait_error *err)
 {
@@ -308,7 +295,7 @@ static plait_status new_sorted(const pl_stream *input, const pl_sorting *sorting
     PL_VALUES(types);
     PL_TRY(pl_stream_new(&self, sizeof *self, destroy_sorted, input->run, NULL,
                          sorting->partition_count, err));
-    self->stream.open = open_sorted;
+    self->stream.read = read_bucket;
     self->input_types = pl_retain(input->types);
     self->key_count = sorting->ordering.count;
     PL_TRY(pl_ordering_then(sorting->ordering, self->key_count, &self->by, err));
@@ -365,9 +352,8 @@ static plait_status list_splitters(const held *input, const pl_sorting *sorting,
             choose_starts(input->ordering, &sample, sorting->partition_count, rows, starts, err));
     for (size_t i = 1; i < buckets; i++)
         rows[*starts + i - 1] = (uint32_t)(i * size / buckets);
-    PL_TRY(pl_vecs_new(out, sample.count, err));
-    for (size_t c = 0; c < sample.count; c++)
-        PL_TRY(pl_vec_take(sample.at[c], rows, *starts + buckets - 1, &out->at[c], err));
+    PL_TRY(pl_batch_take(&(pl_batch){size, sample.count, sample.at}, rows, *starts + buckets - 1,
+                         out, err));
     memset(out->at[sample.count - 1]->data, 0, *starts * sizeof(int64_t));
     if (!sorting->divisions)
         return PLAIT_OK;
@@ -395,9 +381,7 @@ static plait_status cut_buckets(sorted *self, const held *input, const pl_sortin
             self->stream.partition_starts[++partition] = i + 1;
     while (partition < self->stream.partition_count)
         self->stream.partition_starts[++partition] = count + 1;
-    PL_TRY(pl_vecs_new(&ordered, listed.count, err));
-    for (size_t c = 0; c < listed.count; c++)
-        PL_TRY(pl_vec_take(listed.at[c], order, count, &ordered.at[c], err));
+    PL_TRY(pl_batch_take(&(pl_batch){count, listed.count, listed.at}, order, count, &ordered, err));
     return pl_splitters_new(input->ordering, ordered.at, ordered.at[self->key_count], out, err);
 }
 
@@ -420,17 +404,8 @@ static plait_status order_by_bucket(const uint32_t *buckets, size_t rows, uint32
                 row++;
         return PLAIT_OK;
     }
-    for (size_t i = 0; i < rows; i++)
-        ends[buckets[i]]++;
-    for (uint32_t bucket = 0, start = 0; bucket < bucket_count; bucket++) {
-        uint32_t size = ends[bucket];
-        ends[bucket] = start;
-        start += size;
-    }
     PL_TRY(PL_ALLOC(order, rows, err));
-    uint32_t *restrict sources = *order;
-    for (size_t i = 0; i < rows; i++)
-        sources[ends[buckets[i]]++] = (uint32_t)i;
+    pl_order_by_bucket(buckets, rows, bucket_count, ends, *order);
     return PLAIT_OK;
 }
 

@@ -6,13 +6,7 @@
  */
 #pragma once
 
-#include "exchange/reorder.h"
-
-/* The keys of a sort, which are the first columns of what is sorted. */
-typedef struct pl_ordering {
-    const pl_sort_column *by;
-    size_t count;
-} pl_ordering;
+#include "exchange/ordering.h"
 
 /* An immutable counted object. */
 typedef struct pl_splitters pl_splitters;
@@ -36,21 +30,3 @@ typedef struct pl_trend {
 
 /* Adds to `*trend` what it finds in `values`. */
 plait_status pl_note_trend(const pl_vec *values, pl_trend *trend, plait_error *err);
-
-/* Fills the zeroed `out` with the first `limit` rows of `columns` in that order, compacted. */
-plait_status pl_first_in_order(const pl_vecs *columns, pl_ordering ordering, size_t limit,
-                               const pl_run *run, pl_vecs *out, plait_error *err);
-
-/* Writes the row numbers of `columns` in that order to a new block. */
-plait_status pl_order_of(const pl_vecs *columns, pl_ordering ordering, const pl_run *run,
-                         uint32_t **out, plait_error *err);
-
-/* Fills the zeroed `out` with the table's whole columns. */
-plait_status pl_table_columns(const plait_table *table, pl_vecs *out, plait_error *err);
-
-/* Appends the rows of `more`, which has the same types. */
-plait_status pl_table_extend(plait_table *table, const plait_table *more, plait_error *err);
-
-/* A new block with the keys of `ordering`, and then `column`, rising. */
-plait_status pl_ordering_then(pl_ordering ordering, size_t column, pl_sort_column **out,
-                              plait_error *err);

@@ -398,3 +398,13 @@ def test_concat_keeps_divisions_that_follow_each_other():
     assert not dd.concat([late, early]).known_divisions
     want = pd.concat([RIGHT[["k"]], LEFT]).loc[3:20]
     pd.testing.assert_frame_equal(dd.concat([early, late]).loc[3:20].compute(), want)
+
+
+def test_a_repeated_label_is_refused_when_its_rows_fall_in_different_blocks():
+    wide = dd.from_pandas(pd.Series(["x" * 300, "y" * 300], index=[1, 1]), npartitions=1)
+    frame = dd.from_pandas(pd.DataFrame({"a": "z" * 900}, index=[0, 1, 2]), npartitions=1)
+    with (
+        plait.config.set({"exchange-through-bytes": True, "batch-rows": 1}),
+        pytest.raises(ValueError, match="duplicate labels"),
+    ):
+        frame.assign(b=wide).compute()

@@ -8,7 +8,6 @@ typedef _Atomic uint64_t bit_word;
 
 typedef struct marked {
     pl_stream stream;
-    pl_stream *input;
     bool drops;
     size_t *columns;
     size_t *rows;                   /* of each morsel */
@@ -23,7 +22,7 @@ static void drop_marked(void *stream)
     pl_free((void *)self->survivors);
     pl_free(self->rows);
     pl_free(self->columns);
-    pl_release(self->input);
+
     pl_stream_drop(self);
 }
 
@@ -81,7 +80,7 @@ static plait_status mark_survivors(void *context, size_t worker, const pl_states
 
 static plait_status find_survivors(marked *result, pl_deduplication asked, plait_error *err)
 {
-    const pl_stream *input = result->input;
+    const pl_stream *input = result->stream.input;
     bool counts = asked.keep == PL_KEEP_NONE;
     pl_measure size;
     PL_TRY(pl_measure_parse("size", NULL, &size, err));
@@ -102,12 +101,6 @@ static plait_status find_survivors(marked *result, pl_deduplication asked, plait
 }
 
 /* Reading */
-
-typedef struct marked_reader {
-    pl_reader reader;
-    const marked *stream;
-    pl_reader *input;
-} marked_reader;
 
 typedef struct passing {
     pl_consumer consumer;
@@ -152,31 +145,15 @@ static plait_status pass_rows(pl_consumer *consumer, const pl_batch *batch, plai
     return self->to->take(self->to, &(pl_batch){count, columns.count, columns.at}, err);
 }
 
-static plait_status read_morsel(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_morsel(const pl_stream *base, pl_reader *input, size_t morsel,
+                                pl_consumer *to, plait_error *err)
 {
-    marked_reader *self = (marked_reader *)reader;
-    const marked *stream = self->stream;
+    const marked *stream = (const marked *)base;
     passing pass = {{pass_rows}, stream, stream->survivors[morsel], 0, stream->rows[morsel], to};
     if (stream->drops && !pass.bits)
         return PLAIT_OK;
-    if (!self->input)
-        PL_TRY(stream->input->open(stream->input, &self->input, err));
-    return self->input->read(self->input, morsel, &pass.consumer, err);
-}
 
-static void drop_reader(void *self)
-{
-    pl_release(((marked_reader *)self)->input);
-}
-
-static plait_status open_reader(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    marked_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, drop_reader, err));
-    reader->reader.read = read_morsel;
-    reader->stream = (marked *)stream;
-    *out = &reader->reader;
-    return PLAIT_OK;
+    return input->read(input, morsel, &pass.consumer, err);
 }
 
 plait_status pl_find_duplicates(const pl_stream *input, pl_deduplication asked,
@@ -189,8 +166,8 @@ plait_status pl_find_duplicates(const pl_stream *input, pl_deduplication asked,
     }
     PL_AUTO marked *self = NULL;
     PL_TRY(pl_stream_like(&self, sizeof *self, drop_marked, input, types, err));
-    self->stream.open = open_reader;
-    self->input = pl_retain(input);
+    self->stream.read = read_morsel;
+    self->stream.input = pl_retain(input);
     self->drops = asked.drops;
     PL_TRY(PL_ALLOC(&self->columns, types->count, err));
     for (size_t c = 0; c < types->count; c++)

@@ -283,6 +283,28 @@ static plait_status rising_keys(size_t count, pl_sort_column **out, plait_error 
     return PLAIT_OK;
 }
 
+/* All the rows, sorted, in `count` partitions of nearly equal size. */
+static plait_status collect_evenly(const pl_stream *rows, pl_ordering ordering, size_t count,
+                                   plait_table **out, plait_error *err)
+{
+    PL_AUTO plait_table *table = NULL;
+    PL_TRY(pl_collect(rows, &table, err));
+    if (ordering.count && table->rows > 1) {
+        PL_VECS(columns);
+        PL_VECS(sorted);
+        PL_TRY(pl_table_columns(table, &columns, err));
+        PL_TRY(pl_first_in_order(&columns, ordering, SIZE_MAX, rows->run, &sorted, err));
+        PL_REPLACE(&table, NULL);
+        PL_TRY(
+            pl_table_of(&(pl_batch){sorted.at[0]->length, sorted.count, sorted.at}, &table, err));
+    }
+    PL_AUTO_FREE size_t *ends = NULL;
+    PL_TRY(PL_ALLOC(&ends, count, err));
+    for (size_t p = 0; p < count; p++)
+        ends[p] = PL_CEIL_DIV(table->rows * (p + 1), count);
+    return pl_table_partition(table, ends, count, out, err);
+}
+
 static plait_status stream_groups(const grouping *group, const pl_group_work *work, pl_stream **out,
                                   plait_error *err)
 {
@@ -309,10 +331,7 @@ static plait_status stream_groups(const grouping *group, const pl_group_work *wo
         return pl_stream_sort(
             all, &(pl_sorting){{by, sort_keys}, columns, work->width, partition_count}, out, err);
     PL_AUTO plait_table *table = NULL;
-    PL_TRY(pl_collect(all, &table, err));
-    if (sorts)
-        PL_TRY(pl_table_sort(&table, by, sort_keys, run, err));
-    PL_TRY(pl_table_split_evenly(&table, partition_count, err));
+    PL_TRY(collect_evenly(all, (pl_ordering){by, sort_keys}, partition_count, &table, err));
     return pl_table_stream(table, columns, work->width, run, out, err);
 }
 

@@ -94,14 +94,6 @@ static plait_status note_hashes(pl_sink *sink, size_t worker, size_t morsel, con
     return PLAIT_OK;
 }
 
-static plait_status take_all(pl_vec *const *columns, const uint32_t *rows, size_t count,
-                             pl_vecs *out, size_t width, plait_error *err)
-{
-    for (size_t c = 0; c < width; c++)
-        PL_TRY(pl_vec_take(columns[c], rows, count, &out->at[c], err));
-    return PLAIT_OK;
-}
-
 /* Turns hashes into fates, so each morsel must pass through just once. */
 static plait_status pass_suspects(void *shared, void *local, size_t morsel, const pl_batch *batch,
                                   pl_consumer *to, plait_error *err)
@@ -123,8 +115,7 @@ static plait_status pass_suspects(void *shared, void *local, size_t morsel, cons
     for (size_t i = 0; i < count; i++)
         fates[rows[i]] = FOLDED;
     PL_VECS(columns);
-    PL_TRY(pl_vecs_new(&columns, batch->width, err));
-    PL_TRY(take_all(batch->columns, rows, count, &columns, batch->width, err));
+    PL_TRY(pl_batch_take(batch, rows, count, &columns, err));
     return count ? to->take(to, &(pl_batch){count, columns.count, columns.at}, err) : PLAIT_OK;
 }
 
@@ -142,9 +133,7 @@ static plait_status group_suspects(singles *self, const pl_stream *numbered, pla
     PL_VECS(columns);
     PL_AUTO pl_states *states = NULL;
     PL_AUTO pl_vec *firsts = NULL;
-    PL_TRY(pl_vecs_new(&columns, suspects->types->count, err));
-    for (size_t c = 0; c < columns.count; c++)
-        PL_TRY(pl_table_column(suspects, c, &columns.at[c], err));
+    PL_TRY(pl_table_columns(suspects, &columns, err));
     PL_TRY(pl_states_new(self->layout, true, &states, err));
     PL_TRY(pl_key_table_reserve(pl_states_keys(states), suspects->rows, err));
     PL_TRY(
@@ -206,7 +195,9 @@ static plait_status give_groups(void *shared, void *local, size_t morsel, const 
     PL_VECS(columns);
     PL_AUTO pl_states *states = NULL;
     PL_TRY(pl_vecs_new(&columns, keys + self->layout->measure_count, err));
-    PL_TRY(take_all(batch->columns, count < batch->rows ? rows : NULL, count, &columns, keys, err));
+    for (size_t k = 0; k < keys; k++)
+        PL_TRY(pl_vec_take(batch->columns[k], count < batch->rows ? rows : NULL, count,
+                           &columns.at[k], err));
     PL_TRY(pl_states_of_rows(self->layout, batch, &states, err));
     for (size_t i = 0; keys + i < columns.count; i++) {
         PL_AUTO pl_vec *own = NULL, *folded = NULL, *both = NULL;

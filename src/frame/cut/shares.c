@@ -1,6 +1,7 @@
 #include "frame/cut/shares.h"
 
 #include "exchange/keys.h"
+#include "exchange/sort.h"
 
 static size_t partition_start(const plait_table *table, size_t partition)
 {
@@ -109,17 +110,11 @@ plait_status pl_table_whole(const plait_table *table, pl_vecs *columns, uint32_t
 
 /* Lists the rows bucket by bucket. `*ends` tells where each bucket ends in that list. */
 static plait_status order_by_bucket(const uint32_t *bucket_of, size_t count, size_t buckets,
-                                    uint32_t **rows, size_t **ends, plait_error *err)
+                                    uint32_t **rows, uint32_t **ends, plait_error *err)
 {
     PL_TRY(PL_ALLOC(rows, count, err));
-    PL_TRY(PL_NEW(ends, buckets + 1, err));
-    size_t *next = *ends;
-    for (size_t row = 0; row < count; row++)
-        next[bucket_of[row] + 1]++;
-    for (size_t bucket = 0; bucket < buckets; bucket++)
-        next[bucket + 1] += next[bucket];
-    for (size_t row = 0; row < count; row++)
-        (*rows)[next[bucket_of[row]]++] = (uint32_t)row;
+    PL_TRY(PL_ALLOC(ends, buckets, err));
+    pl_order_by_bucket(bucket_of, count, buckets, *ends, *rows);
     return PLAIT_OK;
 }
 
@@ -128,7 +123,7 @@ static plait_status scatter(const plait_table *table, const pl_vecs *columns,
                             plait_error *err)
 {
     PL_AUTO_FREE uint32_t *rows = NULL;
-    PL_AUTO_FREE size_t *next = NULL;
+    PL_AUTO_FREE uint32_t *next = NULL;
     PL_TRY(order_by_bucket(bucket_of, table->rows, buckets, &rows, &next, err));
     PL_AUTO plait_table *scattered = NULL;
     PL_TRY(pl_table_new(table->types, &scattered, err));
@@ -157,7 +152,7 @@ plait_status pl_table_unscatter(const plait_table *results, const plait_table *t
     PL_AUTO_FREE uint32_t *bucket_of = NULL;
     PL_AUTO_FREE uint32_t *rows = NULL;
     PL_AUTO_FREE uint32_t *places = NULL;
-    PL_AUTO_FREE size_t *ends = NULL;
+    PL_AUTO_FREE uint32_t *ends = NULL;
     if (results->rows != table->rows)
         return pl_fail(err, PLAIT_INVALID, "%zu rows came back for %zu", results->rows,
                        table->rows);
@@ -246,58 +241,28 @@ plait_status pl_table_scatter_in_order(const plait_table *table, const pl_sortin
 
 typedef struct window {
     pl_stream stream;
-    pl_stream *input;
     size_t first_morsel;
 } window;
 
-typedef struct window_reader {
-    pl_reader reader;
-    pl_reader *input;
-    size_t first_morsel;
-} window_reader;
-
-static plait_status read_window(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_window(const pl_stream *base, pl_reader *input, size_t morsel,
+                                pl_consumer *to, plait_error *err)
 {
-    const window_reader *self = (window_reader *)reader;
-    return self->input->read(self->input, self->first_morsel + morsel, to, err);
-}
-
-static void destroy_reader(void *reader)
-{
-    pl_release(((window_reader *)reader)->input);
-}
-
-static plait_status open_window(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    const window *self = (window *)stream;
-    PL_AUTO window_reader *reader = NULL;
-    PL_TRY(PL_REF_NEW(&reader, destroy_reader, err));
-    reader->reader.read = read_window;
-    reader->first_morsel = self->first_morsel;
-    PL_TRY(self->input->open(self->input, &reader->input, err));
-    *out = &PL_MOVE(reader)->reader;
-    return PLAIT_OK;
-}
-
-static void destroy_window(void *stream)
-{
-    pl_release(((window *)stream)->input);
-    pl_stream_drop(stream);
+    return input->read(input, ((const window *)base)->first_morsel + morsel, to, err);
 }
 
 plait_status pl_stream_within(const pl_stream *input, pl_partition_range range, pl_outside outside,
                               pl_stream **out, plait_error *err)
 {
     window *self;
-    PL_TRY(pl_stream_like(&self, sizeof *self, destroy_window, input, input->types, err));
+    PL_TRY(pl_stream_like(&self, sizeof *self, pl_stream_drop, input, input->types, err));
     const size_t *starts = input->partition_starts;
     bool moves = outside != PL_LEFT_OUT;
     size_t first = moves ? 0 : starts[range.first];
     size_t end = moves ? input->morsel_count : starts[range.end];
     memset(self->stream.partition_starts, 0, (range.first + 1) * sizeof(size_t));
-    self->input = pl_retain(input);
+    self->stream.input = pl_retain(input);
     self->first_morsel = first;
-    self->stream.open = open_window;
+    self->stream.read = read_window;
     self->stream.stored = input->stored;
     self->stream.morsel_count = end - first;
     for (size_t p = range.first + 1; p <= input->partition_count; p++) {

@@ -125,15 +125,10 @@ static plait_status emit(const applying *self, const plait_table *result, const 
     return PLAIT_OK;
 }
 
-typedef struct applying_reader {
-    pl_reader reader;
-    const applying *stream;
-} applying_reader;
-
-static plait_status read_partition(pl_reader *reader, size_t partition, pl_consumer *to,
-                                   plait_error *err)
+static plait_status read_partition(const pl_stream *base, pl_reader *unused, size_t partition,
+                                   pl_consumer *to, plait_error *err)
 {
-    const applying *self = ((applying_reader *)reader)->stream;
+    const applying *self = (const applying *)base;
     bool by_position = pl_user_function_is_positional(self->function);
     PL_AUTO plait_table *input = NULL;
     PL_AUTO plait_table *result = NULL;
@@ -152,16 +147,6 @@ static plait_status read_partition(pl_reader *reader, size_t partition, pl_consu
         (by_position && result->rows != input->rows - added[0] - added[1]))
         return pl_fail(err, PLAIT_RETYPE, "a function's result changed while it was in use");
     return emit(self, result, input, added[0], to, err);
-}
-
-static plait_status open_reader(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    applying_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_partition;
-    reader->stream = (applying *)stream;
-    *out = &reader->reader;
-    return PLAIT_OK;
 }
 
 /* The stream */
@@ -192,7 +177,7 @@ static plait_status start_applying(const plait_value *params, size_t partitions,
 {
     PL_AUTO applying *self = NULL;
     PL_TRY(pl_stream_new(&self, sizeof *self, destroy_applying, run, NULL, partitions, err));
-    self->stream.open = open_reader;
+    self->stream.read = read_partition;
     self->stream.blocking = true;
     self->stream.morsel_count = partitions;
     for (size_t i = 0; i <= partitions; i++)

@@ -77,9 +77,8 @@ static plait_status find_edge(const pl_stream *like, size_t by_count, plait_valu
     }
     size_t count = pl_mask_to_rows(is_edge, table->rows, edges);
     PL_VECS(columns);
-    PL_TRY(pl_vecs_new(&columns, table->columns.count, err));
-    for (size_t i = 0; i < columns.count; i++)
-        PL_TRY(pl_vec_take(table->columns.at[i], edges, count, &columns.at[i], err));
+    PL_TRY(pl_batch_take(&(pl_batch){table->rows, table->columns.count, table->columns.at}, edges,
+                         count, &columns, err));
     return pl_page_new(&(pl_batch){count, columns.count, columns.at}, NULL, 1, (pl_page **)out,
                        err);
 }

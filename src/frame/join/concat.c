@@ -1,6 +1,7 @@
 /* concat(). Along the rows it is a node whose column has as its slot a TUPLE with an expression
  * for each input. Every predicate moves below it. */
 #include "column/mixed.h"
+#include "exchange/recut.h"
 #include "exchange/sort.h"
 #include "frame/gaps.h"
 #include "frame/join/operands.h"

@@ -1,5 +1,6 @@
 #include "exchange/drain.h"
 #include "exchange/page.h"
+#include "exchange/recut.h"
 #include "exchange/sort_stream.h"
 #include "frame/join/probe.h"
 
@@ -48,29 +49,14 @@ typedef struct leftovers {
     pl_built *built;
 } leftovers;
 
-typedef struct leftover_reader {
-    pl_reader reader;
-    const pl_built *built;
-} leftover_reader;
-
-static plait_status read_leftovers(pl_reader *reader, size_t morsel, pl_consumer *to,
-                                   plait_error *err)
+static plait_status read_leftovers(const pl_stream *base, pl_reader *input, size_t morsel,
+                                   pl_consumer *to, plait_error *err)
 {
-    const pl_built *built = ((leftover_reader *)reader)->built;
+    const pl_built *built = ((const leftovers *)base)->built;
     size_t rows = BATCHES_PER_MORSEL * built->run->batch_rows, first = morsel * rows;
     PL_AUTO pl_prober *prober = NULL;
     PL_TRY(pl_prober_new(built, &prober, err));
     return pl_give_built_alone(prober, first, PL_MIN(first + rows, built->table->rows), to, err);
-}
-
-static plait_status open_leftovers(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    leftover_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_leftovers;
-    reader->built = ((leftovers *)stream)->built;
-    *out = &reader->reader;
-    return PLAIT_OK;
 }
 
 static void destroy_leftovers(void *stream)
@@ -88,7 +74,7 @@ static plait_status append_leftovers(const pl_built *built, const pl_stream *pro
     PL_TRY(pl_stream_keep(probed, &kept, err));
     PL_TRY(pl_stream_new(&rest, sizeof *rest, destroy_leftovers, built->run, kept->types, 1, err));
     rest->built = pl_retain(built);
-    rest->stream.open = open_leftovers;
+    rest->stream.read = read_leftovers;
     rest->stream.morsel_count = rest->stream.partition_starts[1] =
         PL_CEIL_DIV(built->table->rows, BATCHES_PER_MORSEL * built->run->batch_rows);
     return pl_stream_chain((pl_stream *[]){kept, &rest->stream}, 2, out, err);

@@ -2,7 +2,7 @@
  *
  *   hash_join.c    chooses the method        table.c, probe.c   one side in memory, one streaming
  *   partitioned.c  when neither side fits    restore.c          puts its rows back in order
- *   zip.c          pairs rows by position    chain.c            one stream after another
+ *   zip.c          pairs rows by position
  */
 #pragma once
 
@@ -92,13 +92,3 @@ plait_status pl_join_restore_order(const pl_stream *rows, pl_stream *const sides
  * NULL unless they have the same keys in the same order. */
 plait_status pl_join_zip(const pl_join *join, pl_stream *const sides[2], pl_stream **out,
                          plait_error *err);
-
-/* The morsels of `count` streams of the same types, in turn, with all their partitions. */
-plait_status pl_stream_chain(pl_stream *const *parts, size_t count, pl_stream **out,
-                             plait_error *err);
-/* Gives an unshared stream `count` partitions: its first ones and then the rest as one, or with
- * `evenly` equal shares of its morsels. */
-plait_status pl_stream_recut(pl_stream *stream, size_t count, bool evenly, plait_error *err);
-/* Passes the rows of `batch` to `to`, no more than a run's batch at a time. */
-plait_status pl_give_in_batches(const pl_batch *batch, const pl_run *run, pl_consumer *to,
-                                plait_error *err);

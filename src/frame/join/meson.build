@@ -3,7 +3,6 @@ sources += files(
   'asof.c',
   'asof_blocks.c',
   'asof_search.c',
-  'chain.c',
   'concat.c',
   'estimate.c',
   'hash_join.c',

@@ -18,11 +18,6 @@ typedef struct partitioned {
     uint16_t firsts[PL_PARTITIONS + 1]; /* each morsel's first partition */
 } partitioned;
 
-typedef struct partition_reader {
-    pl_reader reader;
-    const partitioned *stream;
-} partition_reader;
-
 /* One morsel being joined. */
 typedef struct joining {
     pl_consumer consumer; /* of the batches that probe */
@@ -131,10 +126,10 @@ static plait_status new_seen(const joining *work, uint8_t **out, plait_error *er
     return PL_NEW(out, rows + 1, err);
 }
 
-static plait_status read_partitions(pl_reader *reader, size_t morsel, pl_consumer *to,
-                                    plait_error *err)
+static plait_status read_partitions(const pl_stream *base, pl_reader *input, size_t morsel,
+                                    pl_consumer *to, plait_error *err)
 {
-    const partitioned *stream = ((partition_reader *)reader)->stream;
+    const partitioned *stream = (const partitioned *)base;
     joining work = {
         {probe_batch}, stream, stream->firsts[morsel], stream->firsts[morsel + 1], .to = to};
     work.build = smaller_side(stream, work.first, work.end);
@@ -155,16 +150,6 @@ static plait_status read_partitions(pl_reader *reader, size_t morsel, pl_consume
         PL_TRY(probe_pages(&work, err));
         PL_TRY(pl_give_built_alone(prober, 0, built->table->rows, to, err));
     }
-    return PLAIT_OK;
-}
-
-static plait_status open_partitions(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    partition_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_partitions;
-    reader->stream = (partitioned *)stream;
-    *out = &reader->reader;
     return PLAIT_OK;
 }
 
@@ -233,11 +218,11 @@ plait_status pl_join_partitioned(const pl_join *join, pl_stream *const sides[2],
     PL_AUTO partitioned *self = NULL;
     PL_TRY(pl_join_types(join, &types, err));
     PL_TRY(pl_stream_new(&self, sizeof *self, destroy_partitioned, run, types, 1, err));
-    self->stream.open = open_partitions;
+    self->stream.read = read_partitions;
     self->join = pl_retain(join);
     /* A block is in memory twice while its table is built. */
     self->budget = pl_working_memory() / 2 / plait_pool_threads(run->pool);
-    if (run->exchange_through_bytes && !join->rules.unique_right)
+    if (run->exchange_through_bytes)
         self->budget = PL_MIN(self->budget, TESTING_BYTES_PER_ROW * run->batch_rows);
     for (pl_side side = PL_LEFT; side <= PL_RIGHT; side++) {
         self->types[side] = pl_retain(sides[side]->types);

@@ -27,6 +27,11 @@ static bool gives_alone(const pl_join *join, pl_side side)
     return join->rules.rows & (pl_matched(side) | pl_unmatched(side));
 }
 
+static plait_status refuse_repeats(plait_error *err)
+{
+    return pl_fail(err, PLAIT_INVALID, "cannot reindex on an axis with duplicate labels");
+}
+
 plait_status pl_built_new(const pl_join *join, pl_side side, const plait_table *rows,
                           const pl_run *run, pl_built **out, plait_error *err)
 {
@@ -39,7 +44,7 @@ plait_status pl_built_new(const pl_join *join, pl_side side, const plait_table *
     pl_join_table_options options = {join->key_count, pairs, pairs && gives_alone(join, !side)};
     PL_TRY(pl_join_table_new(rows, options, run, &built->table, err));
     if (join->rules.unique_right && !built->table->unique)
-        return pl_fail(err, PLAIT_INVALID, "cannot reindex on an axis with duplicate labels");
+        return refuse_repeats(err);
     if (gives_alone(join, side))
         PL_TRY(PL_NEW(&built->marks, built->table->id_count + 1, err));
     *out = PL_MOVE(built);
@@ -273,8 +278,13 @@ plait_status pl_probe(pl_prober *prober, const pl_batch *batch, uint8_t *seen, p
     const uint32_t *ids = prober->finder.ids;
     if (built->marks)
         mark(built, ids, batch->rows);
-    for (size_t i = 0; seen && i < batch->rows; i++)
+    bool seen_twice = false;
+    for (size_t i = 0; seen && i < batch->rows; i++) {
+        seen_twice |= seen[i] & (ids[i] != PL_NO_ROW);
         seen[i] |= ids[i] != PL_NO_ROW;
+    }
+    if (seen_twice && built->join->rules.unique_right)
+        return refuse_repeats(err);
     bool alone = !seen && gives_alone(built->join, !built->side);
     if (built->join->rules.rows & PL_PAIRS)
         return (built->table->unique ? pair_with_one : pair_with_many)(prober, batch, alone, to,

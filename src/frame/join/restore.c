@@ -4,8 +4,8 @@
  * Reading a morsel merges that part of every page.
  */
 #include "exchange/drain.h"
+#include "exchange/ordering.h"
 #include "exchange/page.h"
-#include "exchange/reorder.h"
 #include "frame/join/hash_join.h"
 
 typedef struct restored {
@@ -14,27 +14,20 @@ typedef struct restored {
     pl_values pages;
 } restored;
 
-typedef struct restored_reader {
-    pl_reader reader;
-    const restored *stream;
-} restored_reader;
-
-/* Sorts `*rows` by their numbers, and fills the zeroed `columns` with them. */
-static plait_status sort_by_numbers(plait_table **rows, const pl_run *run, pl_vecs *columns,
+/* Fills the zeroed `columns` with `rows` in the order of their numbers. */
+static plait_status sort_by_numbers(const plait_table *rows, const pl_run *run, pl_vecs *columns,
                                     plait_error *err)
 {
-    size_t width = (*rows)->types->count;
-    PL_TRY(pl_table_sort(rows, (pl_sort_column[]){{width - 2}, {width - 1}}, 2, run, err));
-    PL_TRY(pl_vecs_new(columns, width, err));
-    for (size_t i = 0; i < width; i++)
-        PL_TRY(pl_table_column(*rows, i, &columns->at[i], err));
-    return PLAIT_OK;
+    PL_VECS(all);
+    PL_TRY(pl_table_columns(rows, &all, err));
+    pl_sort_column by[] = {{all.count - 2}, {all.count - 1}};
+    return pl_first_in_order(&all, (pl_ordering){by, 2}, SIZE_MAX, run, columns, err);
 }
 
-static plait_status read_restored(pl_reader *reader, size_t morsel, pl_consumer *to,
-                                  plait_error *err)
+static plait_status read_restored(const pl_stream *base, pl_reader *input, size_t morsel,
+                                  pl_consumer *to, plait_error *err)
 {
-    const restored *self = ((restored_reader *)reader)->stream;
+    const restored *self = (const restored *)base;
     PL_AUTO plait_table *rows = NULL;
     PL_TRY(pl_table_new(self->numbered_types, &rows, err));
     for (size_t i = 0; i < self->pages.count; i++) {
@@ -47,19 +40,9 @@ static plait_status read_restored(pl_reader *reader, size_t morsel, pl_consumer 
         PL_TRY(pl_table_append(rows, &(pl_batch){count, part.count, part.at}, err));
     }
     PL_VECS(columns);
-    PL_TRY(sort_by_numbers(&rows, self->stream.run, &columns, err));
+    PL_TRY(sort_by_numbers(rows, self->stream.run, &columns, err));
     return pl_give_in_batches(&(pl_batch){rows->rows, columns.count - 2, columns.at},
                               self->stream.run, to, err);
-}
-
-static plait_status open_restored(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    restored_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_restored;
-    reader->stream = (restored *)stream;
-    *out = &reader->reader;
-    return PLAIT_OK;
 }
 
 /* Making the pages */
@@ -93,7 +76,7 @@ static plait_status make_page(const sorter *self, tray *from, plait_error *err)
         return PLAIT_OK;
     PL_VECS(columns);
     PL_AUTO_FREE PL_ARRAY(uint32_t) ends = {0};
-    PL_TRY(sort_by_numbers(&rows, self->rows->run, &columns, err));
+    PL_TRY(sort_by_numbers(rows, self->rows->run, &columns, err));
     uint32_t row = 0;
     for (pl_side side = PL_LEFT; side <= PL_RIGHT; side++) {
         const pl_vec *numbers = columns.at[columns.count - 2 + side];
@@ -142,7 +125,7 @@ plait_status pl_join_restore_order(const pl_stream *rows, pl_stream *const sides
     PL_AUTO restored *self = NULL;
     PL_TRY(pl_list(rows->types->items, rows->types->count - 2, &types, err));
     PL_TRY(pl_stream_like(&self, sizeof *self, destroy_restored, sides[PL_LEFT], types, err));
-    self->stream.open = open_restored;
+    self->stream.read = read_restored;
     self->stream.morsel_count += sides[PL_RIGHT]->morsel_count;
     self->stream.partition_starts[self->stream.partition_count] = self->stream.morsel_count;
     self->numbered_types = pl_retain(rows->types);

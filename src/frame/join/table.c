@@ -3,6 +3,7 @@
 #include "column/rejoin.h"
 #include "column/rows.h"
 #include "exchange/numbers.h"
+#include "exchange/sort.h"
 #include "sched/parallel.h"
 
 enum {
@@ -145,18 +146,12 @@ static plait_status index_by_hash(const building *work, const pl_run *run, plait
     return PLAIT_OK;
 }
 
-/* A counting sort. */
 static plait_status list_rows(pl_join_table *table, plait_error *err)
 {
     PL_TRY(PL_NEW(&table->starts, table->id_count + 2, err));
     PL_TRY(new_order(table, err));
-    uint32_t *next = table->starts + 1;
-    for (size_t row = 0; row < table->rows; row++)
-        next[table->ids[row] + 1]++;
-    for (size_t id = 0; id < table->id_count; id++)
-        next[id + 1] += next[id];
-    for (size_t row = 0; row < table->rows; row++)
-        table->order[next[table->ids[row]]++] = (uint32_t)row;
+    pl_order_by_bucket(table->ids, table->rows, table->id_count + 1, table->starts + 1,
+                       table->order);
     return PLAIT_OK;
 }
 

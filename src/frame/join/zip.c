@@ -34,9 +34,7 @@ static plait_status seek_right(zip_reader *self, plait_error *err)
     PL_AUTO plait_table *rows = NULL;
     PL_VECS(columns);
     PL_TRY(pl_collect_range(stream, morsel, morsel + 1, &rows, err));
-    PL_TRY(pl_vecs_new(&columns, stream->types->count, err));
-    for (size_t i = 0; i < columns.count; i++)
-        PL_TRY(pl_table_column(rows, i, &columns.at[i], err));
+    PL_TRY(pl_table_columns(rows, &columns, err));
     pl_vecs previous = self->right;
     self->right = columns;
     columns = previous;

@@ -109,9 +109,8 @@ static plait_status give_rows(const pl_batch *batch, size_t first, const uint32_
                               size_t count, pl_consumer *to, plait_error *err)
 {
     PL_VECS(columns);
-    PL_TRY(pl_vecs_new(&columns, batch->width - first, err));
-    for (size_t c = 0; c < columns.count; c++)
-        PL_TRY(pl_vec_take(batch->columns[first + c], rows, count, &columns.at[c], err));
+    PL_TRY(pl_batch_take(&(pl_batch){batch->rows, batch->width - first, batch->columns + first},
+                         rows, count, &columns, err));
     return count ? to->take(to, &(pl_batch){count, columns.count, columns.at}, err) : PLAIT_OK;
 }
 

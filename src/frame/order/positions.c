@@ -1,7 +1,7 @@
 /* Rows by position: the last ones, slices, lists and random samples. */
 #include <math.h>
 
-#include "exchange/recut.h"
+#include "exchange/drain.h"
 #include "frame/aggregate/node.h"
 #include "frame/formula.h"
 #include "frame/nodes.h"

@@ -171,14 +171,10 @@ typedef struct bucket_stream {
     size_t bucket;
 } bucket_stream;
 
-typedef struct bucket_reader {
-    pl_reader reader;
-    const bucket_stream *stream;
-} bucket_reader;
-
-static plait_status read_hand(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_hand(const pl_stream *base, pl_reader *input, size_t morsel,
+                              pl_consumer *to, plait_error *err)
 {
-    const bucket_stream *self = ((bucket_reader *)reader)->stream;
+    const bucket_stream *self = (const bucket_stream *)base;
     const pl_page *page = self->hands->pages.at[morsel];
     size_t rows = page ? pl_page_rows(page, self->bucket, self->bucket + 1) : 0;
     if (!rows)
@@ -186,16 +182,6 @@ static plait_status read_hand(pl_reader *reader, size_t morsel, pl_consumer *to,
     PL_VECS(columns);
     PL_TRY(pl_page_read(page, self->bucket, self->bucket + 1, &columns, err));
     return to->take(to, &(pl_batch){rows, columns.count, columns.at}, err);
-}
-
-static plait_status open_bucket(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    bucket_reader *reader;
-    PL_TRY(PL_REF_NEW(&reader, NULL, err));
-    reader->reader.read = read_hand;
-    reader->stream = (bucket_stream *)stream;
-    *out = &reader->reader;
-    return PLAIT_OK;
 }
 
 static void destroy_bucket_stream(void *stream)
@@ -212,7 +198,7 @@ static plait_status sequence_of_bucket(const grouped *self, size_t b, pl_sequenc
     const pl_stream *input = self->rows->stream;
     PL_TRY(pl_list(input->types->items, self->job->width, &types, err));
     PL_TRY(pl_stream_like(&stream, sizeof *stream, destroy_bucket_stream, input, types, err));
-    stream->stream.open = open_bucket;
+    stream->stream.read = read_hand;
     stream->hands = pl_retain(self->hands);
     stream->bucket = b;
     return pl_sequence_of(&stream->stream, self->buckets[b].counts, out, err);

@@ -79,12 +79,6 @@ typedef struct extended {
     pl_window_results *results;
 } extended;
 
-typedef struct extended_reader {
-    pl_reader reader;
-    const extended *stream;
-    pl_reader *input;
-} extended_reader;
-
 typedef struct joiner {
     pl_consumer consumer;
     const extended *stream;
@@ -105,34 +99,17 @@ static plait_status join_batch(pl_consumer *consumer, const pl_batch *batch, pla
                            slices.at, self->to, err);
 }
 
-static plait_status read_morsel(pl_reader *reader, size_t morsel, pl_consumer *to, plait_error *err)
+static plait_status read_morsel(const pl_stream *base, pl_reader *input, size_t morsel,
+                                pl_consumer *to, plait_error *err)
 {
-    const extended_reader *self = (extended_reader *)reader;
-    const extended *stream = self->stream;
+    const extended *stream = (const extended *)base;
     if (stream->rows->offsets[morsel] == stream->rows->offsets[morsel + 1])
         return PLAIT_OK;
     PL_VECS(results);
     PL_TRY(pl_vecs_new(&results, stream->planned->job.windows.count, err));
     PL_TRY(stream->results->read(stream->results, morsel, results.at, err));
     joiner joining = {{join_batch}, stream, &results, 0, to};
-    return self->input->read(self->input, morsel, &joining.consumer, err);
-}
-
-static void destroy_reader(void *reader)
-{
-    pl_release(((extended_reader *)reader)->input);
-}
-
-static plait_status open_reader(pl_stream *stream, pl_reader **out, plait_error *err)
-{
-    PL_AUTO extended_reader *reader = NULL;
-    PL_TRY(PL_REF_NEW(&reader, destroy_reader, err));
-    reader->reader.read = read_morsel;
-    reader->stream = (extended *)stream;
-    pl_stream *input = reader->stream->rows->stream;
-    PL_TRY(input->open(input, &reader->input, err));
-    *out = &PL_MOVE(reader)->reader;
-    return PLAIT_OK;
+    return input->read(input, morsel, &joining.consumer, err);
 }
 
 static void destroy_extended(void *stream)
@@ -166,7 +143,8 @@ static plait_status open_windows(pl_step *step, pl_stream *const *inputs, const 
     PL_TRY(store_input(inputs[0], planned->limit, &rows, err));
     PL_TRY(pl_step_types(step, &types, err));
     PL_TRY(pl_stream_like(&self, sizeof *self, destroy_extended, rows->stream, types, err));
-    self->stream.open = open_reader;
+    self->stream.read = read_morsel;
+    self->stream.input = pl_retain(rows->stream);
     self->planned = pl_retain(planned);
     self->rows = pl_retain(rows);
     PL_TRY((planned->job.key_count ? pl_windows_grouped : pl_windows_plain)(&planned->job, rows,

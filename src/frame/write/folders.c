@@ -6,6 +6,7 @@
 #include "exchange/drain.h"
 #include "exchange/key_table.h"
 #include "exchange/partitions.h"
+#include "exchange/sort.h"
 #include "frame/write/driver.h"
 #include "kernel/format.h"
 
@@ -137,14 +138,8 @@ static plait_status group_rows(const pl_writing *writing, pl_vec *const *keys, s
     PL_TRY(pl_key_table_new(layout, &table, err));
     PL_TRY(PL_ALLOC(&ids, rows, err));
     PL_TRY(pl_key_table_add(table, keys, NULL, rows, ids, err));
-    PL_TRY(PL_NEW(ends, table->count + 1, err));
-    uint32_t *next = *ends;
-    for (size_t row = 0; row < rows; row++)
-        next[ids[row] + 1]++;
-    for (size_t id = 1; id < table->count; id++)
-        next[id] += next[id - 1];
-    for (size_t row = 0; row < rows; row++)
-        order[next[ids[row]]++] = (uint32_t)row;
+    PL_TRY(PL_ALLOC(ends, table->count, err));
+    pl_order_by_bucket(ids, rows, table->count, *ends, order);
     *count = table->count;
     return PLAIT_OK;
 }

@@ -1,5 +1,4 @@
-#include "exchange/drain.h"
-#include "frame/join/hash_join.h"
+#include "exchange/recut.h"
 
 typedef struct chain {
     pl_stream stream;
@@ -78,31 +77,5 @@ plait_status pl_stream_chain(pl_stream *const *parts, size_t count, pl_stream **
     }
     self->stream.morsel_count = self->firsts[count];
     *out = &PL_MOVE(self)->stream;
-    return PLAIT_OK;
-}
-
-plait_status pl_stream_recut(pl_stream *stream, size_t count, bool evenly, plait_error *err)
-{
-    PL_TRY(PL_RESERVE(&stream->partition_starts, count + 1, err));
-    for (size_t p = 1; p <= count; p++) {
-        if (evenly)
-            stream->partition_starts[p] = PL_CEIL_DIV(p * stream->morsel_count, count);
-        else if (p == count || p > stream->partition_count)
-            stream->partition_starts[p] = stream->morsel_count;
-    }
-    stream->partition_count = count;
-    return PLAIT_OK;
-}
-
-plait_status pl_give_in_batches(const pl_batch *batch, const pl_run *run, pl_consumer *to,
-                                plait_error *err)
-{
-    for (size_t first = 0; first < batch->rows; first += run->batch_rows) {
-        size_t rows = PL_MIN(run->batch_rows, batch->rows - first);
-        PL_TRY(pl_run_check(run, err));
-        PL_VECS(slices);
-        PL_TRY(pl_batch_slice(batch, first, rows, &slices, err));
-        PL_TRY(to->take(to, &(pl_batch){rows, batch->width, slices.at}, err));
-    }
     return PLAIT_OK;
 }
