@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <plait/status.h>
 
@@ -55,6 +56,9 @@ typedef struct plait_flat_mapper {
     /* Writes from `next` on, and returns where it stopped. */
     void *(*run)(void *context, plait_lanes lanes, size_t count, plait_output *output, void *next);
     size_t out, in[PLAIT_MAX_LANES];
+    /* Adds the results to `*total` without storing them. NULL unless they are numbers. */
+    void (*sum)(void *context, plait_lanes lanes, size_t count, void *total);
+    bool sums_floats;
 } plait_flat_mapper;
 
 typedef struct plait_folder {
@@ -125,44 +129,67 @@ typedef struct plait_action {
     PLAIT_BODY_(bool, name, (, Out * result), __VA_ARGS__)
 
 /* The body calls PLAIT_YIELD(result) any number of times. */
-#define PLAIT_FLAT_MAP(name, Out, ...)                                                           \
-    PLAIT_BODY_(void, name, (, plait_output * output_, Out * *next_, Out * end_), __VA_ARGS__);  \
-    PLAIT_LOOP_(                                                                                 \
-        void *, name##_run_,                                                                     \
-        (void *context, plait_lanes lanes, size_t count, plait_output *output, void *start),     \
-        (context, lanes, count, output, start))                                                  \
-    {                                                                                            \
-        PLAIT_EACH_(PLAIT_LANE_, __VA_ARGS__)                                                    \
-        Out *next = (Out *)start, *end = (Out *)output->end;                                     \
-        for (size_t i = 0; i < count; i++)                                                       \
-            PLAIT_APPLY_(name, (, output, &next, end), __VA_ARGS__);                             \
-        return next;                                                                             \
-    }                                                                                            \
-    static const plait_flat_mapper name = {name##_run_, sizeof(Out), PLAIT_SIZES_(__VA_ARGS__)}; \
-    PLAIT_BODY_(void, name, (, plait_output * output_, Out * *next_, Out * end_), __VA_ARGS__)
+#define PLAIT_FLAT_MAP(name, Out, ...)                                                            \
+    PLAIT_BODY_(void, name, PLAIT_YIELDING_(Out), __VA_ARGS__);                                   \
+    PLAIT_LOOP_(                                                                                  \
+        void *, name##_run_,                                                                      \
+        (void *context, plait_lanes lanes, size_t count, plait_output *output, void *start),      \
+        (context, lanes, count, output, start))                                                   \
+    {                                                                                             \
+        PLAIT_EACH_(PLAIT_LANE_, __VA_ARGS__)                                                     \
+        Out *next = (Out *)start;                                                                 \
+        Out *end = (Out *)output->end;                                                            \
+        for (size_t i = 0; i < count; i++)                                                        \
+            PLAIT_APPLY_(name, (, output, &next, end, NULL), __VA_ARGS__);                        \
+        return next;                                                                              \
+    }                                                                                             \
+    PLAIT_LOOP_(void, name##_sum_, (void *context, plait_lanes lanes, size_t count, void *total), \
+                (context, lanes, count, total))                                                   \
+    {                                                                                             \
+        PLAIT_EACH_(PLAIT_LANE_, __VA_ARGS__)                                                     \
+        struct plait_sums_ sums = {{0}, {0}, 0, 0};                                               \
+        for (size_t i = 0; PLAIT_IS_NUMBER_(Out) && i < count; i++)                               \
+            PLAIT_APPLY_(name, (, NULL, NULL, NULL, &sums), __VA_ARGS__);                         \
+        plait_add_sums_(&sums, total, sizeof(Out), PLAIT_IS_FLOAT_(Out));                         \
+    }                                                                                             \
+    static const plait_flat_mapper name = {name##_run_, sizeof(Out), PLAIT_SIZES_(__VA_ARGS__),   \
+                                           PLAIT_IS_NUMBER_(Out) ? name##_sum_ : NULL,            \
+                                           PLAIT_IS_FLOAT_(Out)};                                 \
+    PLAIT_BODY_(void, name, PLAIT_YIELDING_(Out), __VA_ARGS__)
 
-#define PLAIT_YIELD(...)                               \
-    do {                                               \
-        **next_ = (__VA_ARGS__);                       \
-        if (__builtin_expect(++*next_ == end_, 0)) {   \
-            output_->flush(output_);                   \
-            *next_ = (__typeof__(end_))output_->items; \
-        }                                              \
+#define PLAIT_YIELD(...)                                         \
+    do {                                                         \
+        __typeof__(*end_) result_ = (__VA_ARGS__);               \
+        if (sums_) {                                             \
+            PLAIT_ADD_(&sums_->whole, &sums_->real, UINT64_MAX); \
+            break;                                               \
+        }                                                        \
+        **next_ = result_;                                       \
+        if (__builtin_expect(++*next_ == end_, 0)) {             \
+            output_->flush(output_);                             \
+            *next_ = (__typeof__(end_))output_->items;           \
+        }                                                        \
     } while (0)
 
 /* Yields the result for each `index`, a new size_t, from 0 up to `count`. It suits a cheap result
- * without side effects: a short run is written as one block of eight, whose spare places repeat the
+ * without side effects: a short run is made as one block of eight, whose spare places repeat the
  * last index, so that no branch depends on its length. */
 #define PLAIT_YIELD_EACH(index, count, ...)                                       \
     do {                                                                          \
         size_t yields_ = (count);                                                 \
-        if (yields_ - 1 < 8 && end_ - *next_ > 8) {                               \
+        if (yields_ - 1 < 8 && (sums_ || end_ - *next_ > 8)) {                    \
             _Pragma("GCC unroll 1") for (size_t place_ = 0; place_ < 8; place_++) \
             {                                                                     \
-                size_t index = place_ < yields_ - 1 ? place_ : yields_ - 1;       \
-                (*next_)[place_] = (__VA_ARGS__);                                 \
+                size_t index = plait_places_[yields_ - 1][0][place_];             \
+                __typeof__(*end_) result_ = (__VA_ARGS__);                        \
+                if (sums_)                                                        \
+                    PLAIT_ADD_(&sums_->wholes[place_], &sums_->reals[place_],     \
+                               plait_places_[yields_ - 1][1][place_]);            \
+                else                                                              \
+                    (*next_)[place_] = result_;                                   \
             }                                                                     \
-            *next_ += yields_;                                                    \
+            if (!sums_)                                                           \
+                *next_ += yields_;                                                \
         } else {                                                                  \
             for (size_t index = 0; index < yields_; index++)                      \
                 PLAIT_YIELD(__VA_ARGS__);                                         \
@@ -223,6 +250,79 @@ typedef struct plait_action {
                         PLAIT_EACH_(PLAIT_PARAMETER_, __VA_ARGS__) PLAIT_OPEN_ extra)
 #define PLAIT_APPLY_(name, extra, ...) \
     name##_body_(context PLAIT_EACH_(PLAIT_ARGUMENT_, __VA_ARGS__) PLAIT_OPEN_ extra)
+
+/* A flat map's body either stores its results or, given `sums_`, adds them up. */
+#define PLAIT_YIELDING_(Out) \
+    (, plait_output * output_, Out * *next_, Out * end_, struct plait_sums_ * sums_)
+#define PLAIT_IS_FLOAT_(Type) (__builtin_classify_type(*(Type *)0) == __builtin_classify_type(0.0))
+#define PLAIT_IS_NUMBER_(Type)                   \
+    ((sizeof(Type) == 4 || sizeof(Type) == 8) && \
+     (PLAIT_IS_FLOAT_(Type) || __builtin_classify_type(*(Type *)0) == __builtin_classify_type(0)))
+#define PLAIT_ADD_(whole, real, mask) \
+    plait_add_(whole, real, &result_, sizeof result_, PLAIT_IS_FLOAT_(__typeof__(result_)), mask)
+
+/* For each place of a block of eight, and for single results. */
+struct plait_sums_ {
+    uint64_t wholes[8];
+    double reals[8];
+    uint64_t whole;
+    double real;
+};
+
+/* For a run of 1 to 8 results, the index in each place, and a mask of the places that count. */
+#define PLAIT_PLACES_(f, n)                                                    \
+    {                                                                          \
+        f(0, n), f(1, n), f(2, n), f(3, n), f(4, n), f(5, n), f(6, n), f(7, n) \
+    }
+#define PLAIT_INDEX_(place, n) ((place) < (n) ? (place) : (n)-1)
+#define PLAIT_MASK_(place, n) ((place) < (n) ? UINT64_MAX : 0)
+#define PLAIT_RUN_(n)                                                 \
+    {                                                                 \
+        PLAIT_PLACES_(PLAIT_INDEX_, n), PLAIT_PLACES_(PLAIT_MASK_, n) \
+    }
+static const uint64_t plait_places_[8][2][8] __attribute__((aligned(64), unused)) = {
+    PLAIT_RUN_(1), PLAIT_RUN_(2), PLAIT_RUN_(3), PLAIT_RUN_(4),
+    PLAIT_RUN_(5), PLAIT_RUN_(6), PLAIT_RUN_(7), PLAIT_RUN_(8)};
+
+/* These take numbers as bytes, since a body that yields structs must compile too. */
+static inline __attribute__((always_inline)) void plait_add_(uint64_t *whole, double *real,
+                                                             const void *result, size_t size,
+                                                             bool is_float, uint64_t mask)
+{
+    uint32_t narrow = 0;
+    uint64_t wide = 0;
+    float single;
+    double number;
+    __builtin_memcpy(size == 4 ? (void *)&narrow : (void *)&wide, result,
+                     size == 4 || size == 8 ? size : 0);
+    narrow &= (uint32_t)mask;
+    wide &= mask;
+    __builtin_memcpy(&single, &narrow, 4);
+    __builtin_memcpy(&number, &wide, 8);
+    if (is_float)
+        *real += size == 4 ? single : number;
+    else
+        *whole += size == 4 ? narrow : wide;
+}
+
+static inline __attribute__((always_inline)) void
+plait_add_sums_(const struct plait_sums_ *sums, void *total, size_t size, bool is_float)
+{
+    uint64_t whole = sums->whole;
+    double real = sums->real;
+    for (size_t place = 0; place < 8; place++) {
+        whole += sums->wholes[place];
+        real += sums->reals[place];
+    }
+    if (is_float && size == 4)
+        *(float *)total += (float)real;
+    else if (is_float)
+        *(double *)total += real;
+    else if (size == 4)
+        *(uint32_t *)total += (uint32_t)whole;
+    else
+        *(uint64_t *)total += whole;
+}
 
 /* AVX-512 brings fused multiply-adds, which would make a body's answers depend on the processor, so
  * it is used only where the compiler can turn them off for one function. Processors older than

@@ -178,7 +178,8 @@ typedef struct finder {
     atomic_bool *found;
 } finder;
 
-/* Relaxed, because ThreadSanitizer locks for stronger orders, and readers can starve the writer. */
+/* Relaxed, because ThreadSanitizer guards stronger orders with a lock that favours readers: a few
+ * dozen threads that poll a flag keep its writer out for good, with or without a pool. */
 static bool has_found(const plait_consumer *self)
 {
     return atomic_load_explicit(((const finder *)self)->found, memory_order_relaxed);

@@ -291,6 +291,61 @@ static void random_chains_match_serial_loops(void **state)
     on_pools(check_random_chains);
 }
 
+/* Runs of 0 to 11 results, and one on its own. Each is exact in a float. */
+#define RUNS_OF(name, Type)                                      \
+    PLAIT_FLAT_MAP(name, Type, (int64_t, n))                     \
+    {                                                            \
+        PLAIT_YIELD_EACH(i, n % 12, (Type)(n % 7 - (int64_t)i)); \
+        PLAIT_YIELD((Type)-2);                                   \
+    }
+RUNS_OF(runs_i32, int32_t)
+RUNS_OF(runs_i64, int64_t)
+RUNS_OF(runs_f32, float)
+RUNS_OF(runs_f64, double)
+
+PLAIT_FLAT_MAP(runs_of_slices, plait_slice, (int64_t, n))
+{
+    PLAIT_YIELD_EACH(i, n % 12, (plait_slice){NULL, i});
+}
+
+PLAIT_FLAT_MAP(names, const char *, (int64_t, n))
+{
+    PLAIT_YIELD(n % 2 ? "odd" : "even");
+}
+
+static void a_flat_map_is_summed_as_it_yields(void **state)
+{
+    enum { COUNT = 30000 };
+    int64_t want = 0, i64;
+    for (int64_t n = 0; n < COUNT; n++, want -= 2)
+        for (int64_t i = 0; i < n % 12; i++)
+            want += n % 7 - i;
+    int32_t i32;
+    float f32;
+    double f64;
+    const struct {
+        const plait_flat_mapper *step;
+        plait_number type;
+        void *total;
+    } sums[] = {{&runs_i32, PLAIT_I32, &i32},
+                {&runs_i64, PLAIT_I64, &i64},
+                {&runs_f32, PLAIT_F32, &f32},
+                {&runs_f64, PLAIT_F64, &f64}};
+    plait_iter numbers = plait_range(0, COUNT);
+    for (size_t i = 0; i < PL_COUNT(sums); i++) {
+        plait_iter runs = plait_flat_map(&numbers, sums[i].step, NULL);
+        assert_non_null(sums[i].step->sum);
+        assert_int_equal(plait_sum(&runs, sums[i].type, sums[i].total, NULL), PLAIT_OK);
+    }
+    assert_true(i32 == want && i64 == want && f32 == (float)want && f64 == (double)want);
+
+    assert_null(names.sum);
+    plait_iter narrow = plait_flat_map(&numbers, &runs_i32, NULL);
+    plait_iter slices = plait_flat_map(&numbers, &runs_of_slices, NULL);
+    assert_int_equal(plait_sum(&narrow, PLAIT_I64, &i64, NULL), PLAIT_INVALID);
+    assert_int_equal(plait_sum(&slices, PLAIT_I64, &i64, NULL), PLAIT_INVALID);
+}
+
 static void mistakes_are_named(void **state)
 {
     plait_iter numbers = plait_range(0, 10);
@@ -435,6 +490,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_chains_match_serial_loops),
+        cmocka_unit_test(a_flat_map_is_summed_as_it_yields),
         cmocka_unit_test(mistakes_are_named),
         cmocka_unit_test(a_failure_stops_an_endless_loop),
         cmocka_unit_test(arrays_chunks_and_text),

@@ -124,6 +124,7 @@ static plait_status push_base(piece *self, stage *first)
     for (size_t at = self->start; at < self->end && !plait_consumer_full(first->consumer);
          at += block) {
         block = PL_MIN(block, self->end - at);
+        pl_iter_prefetch(self->base, at + block, block);
         PL_TRY(pl_iter_fetch(self->base, at, block, room, lanes, first->err));
         PL_TRY(push(first, lanes, block));
     }

@@ -14,14 +14,20 @@ static void count_up(uint64_t first, uint64_t step, size_t count, void *out)
         numbers[count - 1] = next[0];
 }
 
-/* An array with this much still to read is probably not in cache. */
-enum { FAR_BYTES = 1 << 16 };
-
-/* The processor's own prefetching stops at each page, and while a step works on another block. */
-static void prefetch_after(const char *items, size_t bytes)
+/* The processor's own prefetching stops at each page, and while a step works on another block. It
+ * does better than this on a zip, whose arrays already keep several reads in flight. */
+void pl_iter_prefetch(const plait_iter *iter, size_t start, size_t count)
 {
-    for (size_t at = bytes; at < 2 * bytes; at += PL_CACHE_LINE)
-        __builtin_prefetch(items + at);
+    enum { FAR_BYTES = 1 << 16 }; /* an array with this much still to read is not in cache */
+    for (; iter->kind_ == PL_ITER_MAP || iter->kind_ == PL_ITER_ENUMERATE ||
+           (iter->kind_ == PL_ITER_PICK && iter->stride_ == 1);
+         iter = iter->input_)
+        start += iter->kind_ == PL_ITER_PICK ? iter->amount_ : 0;
+    size_t size = iter->sizes_[0];
+    if (iter->kind_ != PL_ITER_ITEMS || (iter->length_ - start) * size <= FAR_BYTES)
+        return;
+    for (size_t at = 0; at < PL_MIN(count * size, PL_BLOCK_BYTES); at += PL_CACHE_LINE)
+        __builtin_prefetch((const char *)iter->data_ + start * size + at);
 }
 
 static void cut_chunks(const plait_iter *iter, size_t start, size_t count, plait_slice *out)
@@ -151,8 +157,6 @@ plait_status pl_iter_fetch(const plait_iter *iter, size_t start, size_t count, v
         return PLAIT_OK;
     case PL_ITER_ITEMS:
         lanes[0] = (const char *)iter->data_ + start * iter->sizes_[0];
-        if ((iter->length_ - start) * iter->sizes_[0] > FAR_BYTES)
-            prefetch_after(lanes[0], count * iter->sizes_[0]);
         return PLAIT_OK;
     case PL_ITER_POINTERS:
         count_up((uintptr_t)iter->data_ + start * iter->stride_, iter->stride_, count, room[0]);

@@ -52,6 +52,9 @@ static inline size_t pl_iter_block(const plait_iter *iter)
 plait_status pl_iter_fetch(const plait_iter *iter, size_t start, size_t count, void *const *room,
                            const void **lanes, plait_error *err);
 
+/* Asks for the memory beneath those items, which are about to be fetched. */
+void pl_iter_prefetch(const plait_iter *iter, size_t start, size_t count);
+
 /* Fails if the chain has a mistake, or, unless `sizes` is NULL, if those are not its lanes'. */
 plait_status pl_iter_check(const plait_iter *iter, const size_t *sizes, plait_error *err);
 

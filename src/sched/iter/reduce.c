@@ -171,7 +171,14 @@ static plait_status reduce_numbers(const plait_iter *input, plait_number type, i
 
 plait_status plait_sum(const plait_iter *input, plait_number type, void *out, plait_error *err)
 {
-    return reduce_numbers(input, type, SUM, out, err);
+    const plait_flat_mapper *step = input->kind_ == PL_ITER_FLAT_MAP ? input->data_ : NULL;
+    if (!step || !step->sum || step->sums_floats != (type >= PLAIT_F32) || input->mistake_)
+        return reduce_numbers(input, type, SUM, out, err);
+    /* Storing a flat map's results would take longer than adding them up. */
+    plait_folder fused = {step->sum, step->out};
+    memcpy(fused.in, step->in, sizeof fused.in);
+    plait_iter totals = plait_fold(input->input_, &fused, input->context_, &(uint64_t){0});
+    return reduce_numbers(&totals, type, SUM, out, err);
 }
 
 plait_status plait_min(const plait_iter *input, plait_number type, void *out, plait_error *err)
