@@ -46,7 +46,7 @@ enum { QUERY = 1, HEAD = 2, SCHEMA = 4, DESCRIBE = 8, CONVERT = 16, EVERY = 31 }
     X(THOUSANDS, "thousands", 0, "CHARACTER", EVERY, "CSV: what groups digits")                    \
     X(QUOTE, "quote", 0, "CHARACTER", EVERY, "CSV: what quotes a field")                           \
     X(COMMENT, "comment", 0, "CHARACTER", EVERY, "CSV: what starts a comment")                     \
-    X(ENCODING, "encoding", 0, "NAME", EVERY, "CSV: by default UTF-8")                             \
+    X(ENCODING, "encoding", 0, "NAME", EVERY, "of CSV or JSON; by default UTF-8")                  \
     X(SKIP_ROWS, "skip-rows", 0, "LINES", EVERY, "CSV: lines to skip at the start of each file")   \
     X(SKIP_FOOTER, "skip-footer", 0, "LINES", EVERY, "CSV: lines to skip at the end of each")      \
     X(NO_HEADER, "no-header", 0, NULL, EVERY, "CSV: the first line is data")                       \
@@ -55,8 +55,8 @@ enum { QUERY = 1, HEAD = 2, SCHEMA = 4, DESCRIBE = 8, CONVERT = 16, EVERY = 31 }
     X(PARSE_DATES, "parse-dates", 0, "COLUMN", EVERY, "CSV: read a column as timestamps")          \
     X(DATE_FORMAT, "date-format", 0, "FORMAT", EVERY,                                              \
       "CSV: how those are written, such as %d.%m.%y")                                              \
-    X(DAY_FIRST, "day-first", 0, NULL, EVERY, "CSV: 01/02/2024 is the first of February")          \
-    X(MONTH_FIRST, "month-first", 0, NULL, EVERY, "CSV: it is the second of January")              \
+    X(DAY_FIRST, "day-first", 0, NULL, EVERY, "01/02/2024 is the first of February")               \
+    X(MONTH_FIRST, "month-first", 0, NULL, EVERY, "it is the second of January")                   \
     X(BAD_LINES, "bad-lines", 0, "ACTION", EVERY, "CSV: error, warn or skip, for too many fields") \
     X(NA_VALUE, "na-value", 0, "TEXT", EVERY, "CSV: one more spelling of a missing value")         \
     X(TABLE, "table", 0, "NAME", EVERY, "database: the table to read")                             \
@@ -67,6 +67,7 @@ enum { QUERY = 1, HEAD = 2, SCHEMA = 4, DESCRIBE = 8, CONVERT = 16, EVERY = 31 }
     X(TO, "to", 't', "FORMAT", CONVERT, "csv, parquet or json; by default told from the name")     \
     X(COMPRESSION, "compression", 'c', "CODEC", CONVERT, "such as zstd, gzip or none")             \
     X(PARTITION_ON, "partition-on", 'p', "COLUMN", CONVERT, "Parquet: a folder for each value")    \
+    X(RAW_FORMULAS, "raw-formulas", 0, NULL, CONVERT, "CSV: put no apostrophe before =1+1")        \
     X(OVERWRITE, "overwrite", 0, NULL, CONVERT, "replace what is there")                           \
     X(APPEND, "append", 0, NULL, CONVERT, "add to what is there")                                  \
     X(OUTPUT, "output", 'o', "table|csv", EVERY & ~CONVERT,                                        \

@@ -25,6 +25,11 @@ static plait_status add_parquet_options(const request *asked, bool is_file, item
     return add_several(args, "partition_on", PLAIT_KIND_LIST, &keys, err);
 }
 
+static const char *separator_for(const char *path)
+{
+    return fnmatch("*.tsv*", path, FNM_CASEFOLD) == 0 ? "\t" : ",";
+}
+
 static plait_status add_text_options(const request *asked, file_format format, bool continues,
                                      items *args, plait_error *err)
 {
@@ -36,7 +41,8 @@ static plait_status add_text_options(const request *asked, file_format format, b
     TRY(add_flag(args, "single_file", !strchr(path, '*'), err));
     if (format == JSON)
         return add_text(args, "date_format", "iso", err);
-    TRY(add_text(args, "sep", fnmatch("*.tsv*", path, FNM_CASEFOLD) == 0 ? "\t" : NULL, err));
+    TRY(add_text(args, "sep", separator_for(path), err));
+    TRY(add_flag(args, "escape_formulas", !asked->last[OPTION_RAW_FORMULAS], err));
     TRY(add_flag(args, "header", !continues, err));
     return add_flag(args, "exact_types", true, err);
 }
@@ -47,12 +53,16 @@ static plait_status check_columns(const request *asked, const plait_frame *frame
     PLAIT_AUTO plait_frame *old = NULL;
     PLAIT_AUTO plait_value *there = NULL;
     PLAIT_AUTO plait_value *here = NULL;
-    TRY(open_joined(&(request){0}, asked->destination, &old, err));
+    request reading = {.paths = (char **)&asked->destination, .path_count = 1};
+    reading.last[OPTION_SEP] = separator_for(asked->destination);
+    reading.last[OPTION_INPUT] = "csv";
+    TRY(open_input(&reading, &old, err));
     TRY(ask(old, "layout", &there, err));
     TRY(ask(frame, "layout", &here, err));
     if (plait_value_equal(plait_value_find(there, "labels"), plait_value_find(here, "labels")))
         return PLAIT_OK;
-    return plait_fail(err, PLAIT_INVALID, "%s has other columns, or another order; see --select",
+    return plait_fail(err, PLAIT_INVALID,
+                      "%s has other columns, another order or another separator; see --select",
                       asked->destination);
 }
 

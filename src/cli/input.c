@@ -264,12 +264,22 @@ plait_status open_joined(const request *asked, const char *path, plait_frame **o
     return read_files(asked, (char *const *)&path, 1, format, &args, out, err);
 }
 
+/* Those that JSON takes too. */
+static plait_status add_options_for_text(const request *asked, items *args, plait_error *err)
+{
+    if (asked->last[OPTION_DAY_FIRST] || asked->last[OPTION_MONTH_FIRST]) {
+        ADD(args, "s", "dayfirst");
+        ADD(args, "b", asked->last[OPTION_DAY_FIRST] != NULL);
+    }
+    return add_text(args, "encoding", asked->last[OPTION_ENCODING], err);
+}
+
 plait_status open_input(const request *asked, plait_frame **out, plait_error *err)
 {
     ITEMS(args);
     TRY(add_text(&args, "sep", asked->last[OPTION_SEP], err));
     TRY(add_text(&args, "decimal", asked->last[OPTION_DECIMAL], err));
-    TRY(add_text(&args, "encoding", asked->last[OPTION_ENCODING], err));
+    TRY(add_options_for_text(asked, &args, err));
     TRY(add_text(&args, "quotechar", asked->last[OPTION_QUOTE], err));
     TRY(add_text(&args, "comment", asked->last[OPTION_COMMENT], err));
     TRY(add_text(&args, "date_format", asked->last[OPTION_DATE_FORMAT], err));
@@ -277,11 +287,6 @@ plait_status open_input(const request *asked, plait_frame **out, plait_error *er
     TRY(add_text(&args, "on_bad_lines", asked->last[OPTION_BAD_LINES], err));
     TRY(add_header_options(asked, &args, err));
     TRY(add_repeated_options(asked, false, &args, err));
-
-    if (asked->last[OPTION_DAY_FIRST] || asked->last[OPTION_MONTH_FIRST]) {
-        ADD(&args, "s", "dayfirst");
-        ADD(&args, "b", asked->last[OPTION_DAY_FIRST] != NULL);
-    }
 
     const char *path = asked->paths[0];
     bool is_database = asked->last[OPTION_TABLE] || asked->last[OPTION_SQL] ||
@@ -293,7 +298,7 @@ plait_status open_input(const request *asked, plait_frame **out, plait_error *er
         TRY(find_format(asked, path, &format, err));
     ITEMS(others);
     if (format == JSON)
-        TRY(add_text(&others, "encoding", asked->last[OPTION_ENCODING], err));
+        TRY(add_options_for_text(asked, &others, err));
     if ((is_database || format > CSV) && args.count > others.count && !asked->last[OPTION_JOIN])
         return plait_fail(err, PLAIT_INVALID, "the input is %s, so options for CSV do not apply",
                           is_database      ? "a database"

@@ -116,6 +116,8 @@ void reword_for_shell(plait_error *message)
     static const char *const words[][2] = {
         {" sep=", " --sep"},
         {" skiprows=", " --skip-rows"},
+        {" skiprows=0", " --skip-rows 0"},
+        {" escape_formulas=False", " convert --raw-formulas"},
         {" skipfooter=1", " --skip-footer 1"},
         {" skipfooter=0", " --skip-footer 0"},
         {" date_format=", " --date-format"},

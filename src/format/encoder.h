@@ -30,10 +30,10 @@ enum { PL_ENCODER_ROWS = 8192 };
 typedef struct pl_file_format {
     pl_ref ref;
     plait_status (*open)(struct pl_file_format *self, pl_encoder **out, plait_error *err);
-    /* These fill the empty `out`. A file that `continues` has old bytes before its head. `tail` may
-     * be NULL. */
-    plait_status (*head)(struct pl_file_format *self, size_t partition, bool continues,
-                         pl_bytes *out, plait_error *err);
+    /* These fill the empty `out`. `last_old` is the last of the old bytes that come before the
+     * head, or -1. `tail` may be NULL. */
+    plait_status (*head)(struct pl_file_format *self, size_t partition, int last_old, pl_bytes *out,
+                         plait_error *err);
     plait_status (*tail)(struct pl_file_format *self, pl_piece *const *pieces, size_t count,
                          pl_bytes *out, plait_error *err);
     size_t least_rows;            /* fewer in a piece make the file larger, so they are avoided */

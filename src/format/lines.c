@@ -169,13 +169,17 @@ static plait_status open_encoder(pl_file_format *format, pl_encoder **out, plait
     return PLAIT_OK;
 }
 
-static plait_status head(pl_file_format *format, size_t partition, bool continues, pl_bytes *out,
+static plait_status head(pl_file_format *format, size_t partition, int last_old, pl_bytes *out,
                          plait_error *err)
 {
     const pl_line_format *self = (pl_line_format *)format;
     __attribute__((cleanup(pl_compressor_drop))) pl_compressor compressor = self->compression;
     PL_AUTO_FREE pl_bytes text = {0};
-    pl_bytes_printf(&text, "%s", self->has_mark && !continues ? BYTE_ORDER_MARK : "");
+    pl_bytes_printf(&text, "%s", self->has_mark && last_old < 0 ? BYTE_ORDER_MARK : "");
+    /* A last line without its end would merge with the first new one. */
+    const pl_text *end = &self->glue.at[self->glue.count - 1];
+    if (last_old >= ' ' && !self->compresses && pl_text_data(end)[end->length - 1] == '\n')
+        pl_bytes_add(&text, "\n", 1);
     if (!self->header_once || partition == 0)
         pl_bytes_add(&text, self->header.at, self->header.count);
     PL_TRY(pl_bytes_check(&text, err));

@@ -128,6 +128,10 @@ SAVED = {
     "apostrophes": "item;kg;price\nrye;1'200;1\u2019234.5\noats, cut;7;-0.25\n",
     "labelled notes": "Mill:,7,\nWeek:,12,\n" + ROWS,
     "DOS end mark": ROWS + "\x1a",
+    "a separator after each line": ROWS.replace("\n", ",\n"),
+    "empty columns and a title": "Stock,,,,,\r\n" + ROWS.replace("\n", ',,"",\r\n'),
+    "Markdown fences": f"```csv\n{ROWS}```\n",
+    "Unicode minus": ROWS.replace("-", "\u2212"),
     "thousands commas": 'item,kg,price\nrye,"1,200","1,234.5"\n"oats, cut",7,-0.25\n',
 }
 
@@ -149,6 +153,14 @@ def test_saved_another_way(save, name):
         "a,b|c\n1,x|y\n2,z|w\n",
         "#,name\n1,ann\n",
         "a,b\n1, x\n2, y\n",
+        pytest.param("a,b,\n" + "1,2,\n" * 90_000 + "3,4,check\n", id="a late note"),
+        "a,,c\nx,y,z\nu,v,w\n",
+        ",,v\na,x,y\nb,x,z\n",
+        "note\nsoon\nyes; no\n5\nnever\n",
+        "firm,sales\nBP,7\nShell,9\nTotal,8\n",
+        "sex,n,m\nF,1,\nTotal,1,\nF,2,\nTotal,4,\n",
+        'a,b\n1,"x\nTotal,5"\n',
+        "a,b\nx,'tis\ny,'-5\n",
     ],
 )
 def test_ordinary_files_are_not_reinterpreted(save, text):
@@ -298,7 +310,7 @@ def test_skipped_rows_are_reported(tmp_path):
         assert dd.read_csv(path, on_bad_lines="warn").compute().a.tolist() == [1, 6]
 
 
-@pytest.mark.parametrize("dress", ["{} kg", "{}%", "${}", "({})", "\u2212{}"])
+@pytest.mark.parametrize("dress", ["{} kg", "{}%", "${}", "({})"])
 def test_dressed_numbers_are_kept_and_reported(tmp_path, dress):
     values = [dress.format(n + 0.5) for n in range(1, 9)]
     path = tmp_path / "in.csv"
@@ -335,15 +347,53 @@ def test_a_title_above_columns_of_years(save):
     ("text", "message"),
     [
         ('a,b\nx,"1,5"\ny,"23,25"\n', "column 'b' is read as text.*decimal="),
-        ("a;b\nx;1.500\ny;23.000\nz;999\n", "column 'b' has points.*decimal="),
-        ("a,b\nx,1\ny,2\nTotal,3\n", "last row, 'Total'.*skipfooter=1"),
         ("a\nkg\n1\n2\n3\n4\nsum\n", "line 2.*'kg'"),
     ],
 )
 def test_doubts_are_reported(save, text, message):
     path = save(text)
     with pytest.warns(UserWarning, match=message):
-        check(path, pd.read_csv(path, sep=";" if ";" in text else ","))
+        check(path, pd.read_csv(path))
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "settled"),
+    [
+        ("a;b\nx;1.500\ny;23.000\n", "'b'.*1.234.*decimal=", {"sep": ";", "decimal": "."}),
+        ("a,b,c\nx,u,1\ny,v,2\nTotal,,9\n", "not the sum.*skipfooter=1", {"skipfooter": 0}),
+        ("Staff,,\nname,city,role\nAnn,Rome,cook\n", "line 1.*header.*skiprows=", {"skiprows": 0}),
+        ("t,h\ns,km\n1,2\n3,4\n5,6\n", "line 1.*header.*skiprows=", {"skiprows": [1]}),
+    ],
+)
+def test_ambiguous_files_are_refused(save, text, message, settled):
+    path = save(text)
+    with pytest.raises(ValueError, match=message):
+        dd.read_csv(path)
+    check(path, pd.read_csv(path, **settled), **settled)
+
+
+def test_points_are_decimal_once_the_separator_is_named(save):
+    with pytest.warns(UserWarning, match="taken for decimal points"):
+        check(save("a;b\nx;1.500\n"), pd.DataFrame({"a": ["x"], "b": [1.5]}), sep=";")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ROWS + "Total,1207,1234.25\n",
+        ROWS + ',,\n"TOTAL:",,"1,234.3"',
+        SAVED["thousands points"] + "Sum;;1.234,25\n",
+    ],
+)
+def test_a_row_of_totals_is_left_out(save, text):
+    with pytest.warns(UserWarning) as warned:
+        check(save(text), CLEAN)
+    assert any("total of the others" in str(each.message) for each in warned)
+
+
+def test_names_of_groups_above_the_header(save):
+    rows = "id,name,kg,price\n1,rye,2,3.5\n"
+    check(save("Item,,Amount,\n" + rows), pd.read_csv(save(rows, "clean.csv")))
 
 
 def test_bare_separators_are_not_dropped_silently(save):

@@ -135,7 +135,7 @@ def test_postgres_types(postgres):
         uri,
         """CREATE TABLE kinds AS SELECT 1::int2 AS small, 0.1::float4 AS single,
            12.50::numeric(9, 2) AS exact, '2024-02-29'::date AS day, 'x'::varchar(3) AS short,
-           '2024-01-01 12:00+02'::timestamptz AS zoned, '1 day 2 hours'::interval AS span,
+           '2024-01-01 12:00+02'::timestamptz AS zoned, '14 mons 1 day 2 h'::interval AS span,
            '\\x00ff'::bytea AS raw, '13:14:15.5'::time AS clock""",
     )
     got = dd.read_sql_table("kinds", uri.replace("postgresql+psycopg", "postgres")).compute()

@@ -178,3 +178,53 @@ def test_floats_with_few_decimals_are_written_as_python_does(tmp_path):
     column = dd.from_pandas(pd.Series(numbers), 1)
     column.to_csv(tmp_path / "x", single_file=True, index=False, header=False)
     assert (tmp_path / "x").read_text().split() == [repr(x) for x in numbers.tolist()]
+
+
+def test_formulas_stay_text(tmp_path):
+    formulas = [
+        "=1+1",
+        '=HYPERLINK("http://a.example","b")',
+        "@SUM(A1)",
+        "-2+cmd|'/c x'!A0",
+        "'=A1",
+    ]
+    harmless = ["-5", "+44 (0)20 7946", "@ann", "=", "=)", "'tis", "- milk (two)"]
+    frame = pd.DataFrame({"=A2": formulas + harmless})
+    path = tmp_path / "out.csv"
+    with pytest.warns(UserWarning, match="escape_formulas=False"):
+        as_csv(frame, path, index=False)
+    assert pd.read_csv(path)["'=A2"].tolist() == ["'" + each for each in formulas] + harmless
+    pd.testing.assert_frame_equal(dd.read_csv(path).compute(), frame)
+    raw = as_csv(frame, path, index=False, escape_formulas=False)
+    assert raw.decode() == frame.to_csv(index=False)
+    pd.testing.assert_frame_equal(dd.read_csv(path, escape_formulas=False).compute(), frame)
+
+
+def test_appending_after_a_line_without_its_end(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("a\n1")
+    text = as_csv(pd.DataFrame({"a": [2]}), path, mode="a", header=False, index=False)
+    assert text == b"a\n1\n2\n"
+
+
+def dated_json(tmp_path, dates):
+    path = tmp_path / "in.jsonl"
+    path.write_text("".join(json.dumps({"date": date}) + "\n" for date in dates))
+    return path
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d.%m.%Y", "%d %b %Y"])
+def test_json_dates_as_people_write_them(tmp_path, form):
+    days = pd.to_datetime(["2024-02-03", "2024-03-28"])
+    assert dd.read_json(dated_json(tmp_path, days.strftime(form))).compute().date.tolist() == [
+        *days
+    ]
+
+
+def test_json_dates_are_not_guessed(tmp_path):
+    path = dated_json(tmp_path, ["01/02/2024"])
+    with pytest.raises(ValueError, match=r"column 'date'.*dayfirst=True"):
+        dd.read_json(path)
+    assert dd.read_json(path, dayfirst=True).compute().date[0] == pd.Timestamp("2024-02-01")
+    with pytest.raises(ValueError, match="do not all have the day first"):
+        dd.read_json(dated_json(tmp_path, ["13/02/2024", "02/13/2024"]))

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "format/csv/stray.h"
+#include "format/warning.h"
 
 enum { MOST_COMPARED = 1000 };
 
@@ -58,14 +58,14 @@ static plait_status align(alignment *job, pl_csv_file *file, plait_error *err)
         if (label == labels.at[i])
             continue;
         if (!job->told_of_spelling)
-            pl_csv_warn("%s: its column %s is taken for %s of %s", file->bytes->name,
-                        PL_SHOW(labels.at[i]), PL_SHOW(label), first->bytes->name);
+            pl_warnf("%s: its column %s is taken for %s of %s", file->bytes->name,
+                     PL_SHOW(labels.at[i]), PL_SHOW(label), first->bytes->name);
         job->told_of_spelling = true;
         PL_REPLACE(&labels.at[i], pl_retain(label));
     }
     if (!shares && !job->told_of_stranger)
-        pl_csv_warn("%s shares no column with %s, since its header is taken to be %s; see names=",
-                    file->bytes->name, first->bytes->name, PL_SHOW(file->labels));
+        pl_warnf("%s shares no column with %s, since its header is taken to be %s; see names=",
+                 file->bytes->name, first->bytes->name, PL_SHOW(file->labels));
     job->told_of_stranger |= !shares;
     PL_REPLACE(&file->labels, NULL);
     return pl_list(labels.at, labels.count, &file->labels, err);

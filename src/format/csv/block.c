@@ -181,12 +181,26 @@ bool pl_csv_is_blank(const pl_csv_block *block, size_t row)
     return block->widths[row] == 1 && pl_csv_ends_line(&block->file->dialect, *at);
 }
 
+size_t pl_csv_used_fields(pl_csv_block *block, size_t row, size_t least)
+{
+    const pl_csv_dialect *dialect = &block->file->dialect;
+    const char *start = block->text + block->starts[row],
+               *end = block->text + block->starts[row + 1];
+    size_t used = block->widths[row];
+    while (end > start && pl_csv_ends_line(dialect, end[-1]))
+        end--;
+    while (used > least && end > start && !dialect->blanks_separate && *--end == dialect->separator)
+        used--;
+    while (used > least && !pl_csv_cell(block, row, used - 1).count)
+        used--;
+    return PL_MAX(used, least);
+}
+
 static bool is_too_long(pl_csv_block *block, size_t row)
 {
-    size_t width = block->file->labels->count;
-    if (block->widths[row] == width + 1 && block->file->trailing_separator)
-        return pl_csv_cell(block, row, width).count > 0;
-    return block->widths[row] > width;
+    size_t width = block->file->labels->count, fields = block->widths[row];
+    return fields > width && (fields > width + block->file->spare_fields ||
+                              pl_csv_used_fields(block, row, width) > width);
 }
 
 /* Removes the rows that are to be skipped. Returns the first that is too long, or SIZE_MAX. */
@@ -203,6 +217,7 @@ static size_t sift_rows(pl_csv_block *block)
     }
 
     size_t kept = 0;
+    uint32_t narrowest = width;
     for (size_t row = 0; row < block->rows; row++) {
         if (is_too_long(block, row)) {
             if (!dialect->skip_long_rows)
@@ -212,10 +227,12 @@ static size_t sift_rows(pl_csv_block *block)
         } else if (dialect->keep_blank_lines || !pl_csv_is_blank(block, row)) {
             block->starts[kept] = block->starts[row];
             block->firsts[kept] = block->firsts[row];
+            narrowest = PL_MIN(narrowest, block->widths[row]);
             block->widths[kept++] = block->widths[row];
         }
     }
     block->rows = kept;
+    block->narrowest = narrowest;
     return SIZE_MAX;
 }
 
@@ -291,7 +308,7 @@ static bool starts_soundly(const pl_csv_block *block)
 {
     size_t rows = PL_MIN(block->rows, (size_t)GUESS_ROWS), width = block->file->labels->count;
     for (size_t row = 0; row < rows; row++)
-        if (block->widths[row] - width > block->file->trailing_separator)
+        if (block->widths[row] - width > block->file->spare_fields)
             return false;
     return rows && block->stray_quote >= block->starts[rows];
 }

@@ -27,10 +27,10 @@ typedef struct pl_csv_dialect {
 typedef struct pl_csv_file {
     pl_file *bytes; /* UTF-8 */
     pl_csv_dialect dialect;
-    uint64_t begin, end;     /* the rows below the header */
-    plait_value *labels;     /* LIST, one for each field; NULL if the file is empty */
-    bool trailing_separator; /* rows may have one more field, if it is empty */
-    uint32_t *fields;        /* for each of the source's columns, its field or PL_CSV_ABSENT */
+    uint64_t begin, end;   /* the rows below the header */
+    plait_value *labels;   /* LIST, one for each field; NULL if the file is empty */
+    uint32_t spare_fields; /* rows may have so many more, if those are empty */
+    uint32_t *fields;      /* for each of the source's columns, its field or PL_CSV_ABSENT */
 } pl_csv_file;
 
 #define PL_CSV_ABSENT UINT32_MAX
@@ -105,6 +105,9 @@ plait_status pl_csv_load(pl_csv_block *block, const pl_csv_file *file, uint64_t 
 plait_status pl_csv_load_guessing(pl_csv_block *block, const pl_csv_file *file, uint64_t from,
                                   uint64_t to, bool *plausible, plait_error *err);
 
+/* How many fields a row has without its last empty ones, but at least `least`. Only for rows as
+ * they were split. */
+size_t pl_csv_used_fields(pl_csv_block *block, size_t row, size_t least);
 /* Whether the row holds nothing but spaces and tabs. */
 bool pl_csv_is_blank(const pl_csv_block *block, size_t row);
 /* With a mapper, what was made of the bytes counts only once this has passed. */

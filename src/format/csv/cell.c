@@ -74,6 +74,11 @@ plait_status pl_csv_missing_new(const plait_value *extra, bool defaults, pl_csv_
 
 enum { LONGEST_MARKED = 400 };
 
+static bool has_unicode_minus(const char *text, size_t length)
+{
+    return length > 3 && memcmp(text, "\u2212", 3) == 0;
+}
+
 /* The length of the thousands mark at `at`, or 0. */
 static size_t thousands_mark(pl_csv_marks marks, const char *at, const char *end)
 {
@@ -88,7 +93,8 @@ static size_t thousands_mark(pl_csv_marks marks, const char *at, const char *end
     return 0;
 }
 
-/* Respells a number with a decimal point and no other mark. Returns its length, or 0. */
+/* Respells a number with a decimal point, an ASCII sign and no other mark. Returns its length, or
+ * 0. */
 static size_t remove_marks(pl_csv_marks marks, const char *text, size_t length, char *out)
 {
     if (length > LONGEST_MARKED)
@@ -97,6 +103,8 @@ static size_t remove_marks(pl_csv_marks marks, const char *text, size_t length, 
     char *to = out;
     if (*at == '-' || *at == '+')
         *to++ = *at++;
+    else if (has_unicode_minus(text, length))
+        *to++ = '-', at += 3;
     const char *first = at;
     size_t digits = 0;
     bool grouped = false;
@@ -128,7 +136,7 @@ static uint32_t read_number(pl_csv_marks marks, const char *text, size_t length,
 {
     char plain[LONGEST_MARKED + 16];
     pl_trim_blanks(&text, &length);
-    if (length && (marks.decimal != '.' || marks.thousands)) {
+    if (length && (marks.decimal != '.' || marks.thousands || has_unicode_minus(text, length))) {
         length = remove_marks(marks, text, length, plain);
         text = plain;
     }
@@ -145,6 +153,14 @@ static uint32_t read_number(pl_csv_marks marks, const char *text, size_t length,
     if (pl_parse_int64(text, length, (int64_t *)&out->whole))
         return kinds;
     return kinds | (pl_parse_uint64(text, length, &out->whole) ? PL_CSV_UNSIGNED : PL_CSV_HUGE);
+}
+
+bool pl_csv_read_real(pl_csv_marks marks, pl_span text, double *out)
+{
+    pl_csv_value value = {0};
+    bool is_number = !(read_number(marks, text.at, text.count, &value) & PL_CSV_TEXT);
+    *out = value.real;
+    return is_number;
 }
 
 static void read_date(const pl_csv_column *column, const char *text, size_t length,

@@ -107,7 +107,7 @@ typedef struct pl_csv_column {
     uint32_t date_order;    /* DAY_FIRST, MONTH_FIRST, or 0 while that is not known */
     plait_value *date_text; /* what `date_format` borrows; NULL if there is none */
     pl_time_format date_format;
-    bool assume_missing;
+    bool assume_missing, escape_formulas;
     bool is_categorical; /* its categories are found after it is read */
 
     pl_csv_kinds certain; /* seen in rows that are known to be rows */
@@ -125,6 +125,9 @@ typedef struct pl_csv_value {
 /* Reads padded text in every way that `column` allows. What is no date in a column of dates has
  * neither TIME nor MISSING. */
 pl_csv_value pl_csv_read(const pl_csv_column *column, const char *text, size_t length);
+
+/* Whether padded text is a number with those marks. */
+bool pl_csv_read_real(pl_csv_marks marks, pl_span text, double *out);
 
 /* The start of a field, for a message. */
 pl_shown pl_csv_excerpt(pl_span field);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "format/csv/formula.h"
 #include "format/csv/numbers.h"
 #include "kernel/calendar.h"
 
@@ -225,9 +226,13 @@ PL_INLINE void convert_texts(const conversion *job, bool all_short, pl_text *res
                            : pl_text_view(base + fields[i].start, fields[i].length);
     for (size_t i = 0; i < count; i++)
         valid[i] = fields[i].length >= shortest;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (PL_UNLIKELY(pl_csv_is_missing_word(missing, &out[i])))
             valid[i] = 0;
+        if (PL_UNLIKELY(out[i].inlined[0] == '\'') && job->column->escape_formulas &&
+            pl_csv_is_escaped((pl_span){base + fields[i].start, fields[i].length}))
+            out[i] = pl_text_view(base + fields[i].start + 1, fields[i].length - 1);
+    }
 }
 
 static plait_status convert_bools(const conversion *job, plait_error *err)

@@ -1,19 +1,31 @@
 #include "format/csv/header.h"
 
 #include <stdio.h>
-#include <strings.h>
 
+#include "format/csv/footer.h"
+#include "format/csv/formula.h"
 #include "format/csv/sniff.h"
-#include "format/csv/stray.h"
 
-enum { MOST_COLUMNS = 1 << 20, LOOK = 4096, DOS_END = 0x1a };
+enum { MOST_COLUMNS = 1 << 20, LOOK = 4096, STRIDE = 256 << 10, SEARCHED_BYTES = 16 << 20 };
 
 static bool starts_with(const pl_csv_block *block, const char *prefix, size_t length)
 {
     return block->size >= length && memcmp(block->text, prefix, length) == 0;
 }
 
-/* Steps over a byte order mark, and the line by which Excel is told the separator. */
+/* The length of a first line such as ```csv, or 0. */
+static size_t opening_fence(const pl_csv_block *block)
+{
+    if (!starts_with(block, "```", 3))
+        return 0;
+    size_t length = 3 + strspn(block->text + 3, "abcdefghijklmnopqrstuvwxyzCSTV ");
+    return length < block->size && pl_csv_ends_line(&block->file->dialect, block->text[length])
+               ? length + 1
+               : 0;
+}
+
+/* Steps over a byte order mark, Markdown's fences, and the line by which Excel is told the
+ * separator. */
 static plait_status skip_signatures(const pl_csv_options *options, pl_csv_block *block,
                                     pl_csv_file *file, plait_error *err)
 {
@@ -26,6 +38,11 @@ static plait_status skip_signatures(const pl_csv_options *options, pl_csv_block 
                        file->bytes->name);
     if (starts_with(block, "\xef\xbb\xbf", 3))
         file->begin = 3;
+    PL_TRY(pl_csv_fetch(block, file, file->begin, LOOK, err));
+    size_t fence = options->skiprows || options->header > 0 ? 0 : opening_fence(block);
+    file->begin += fence;
+    if (fence && !options->skipfooter)
+        PL_TRY(pl_csv_trim_fence(block, file, err));
     PL_TRY(pl_csv_fetch(block, file, file->begin, LOOK, err));
     if (!options->skiprows && options->header <= 0 && starts_with(block, "sep=", 4) &&
         block->size > 5 && block->text[4] > 0 && block->text[4] != file->dialect.quote &&
@@ -98,8 +115,8 @@ static plait_status add_unique(pl_set *labels, const pl_set *written, const plai
     return pl_set_add(labels, label, NULL, err);
 }
 
-static plait_status read_names(pl_csv_block *block, size_t width, plait_value **out,
-                               plait_error *err)
+static plait_status read_names(const pl_csv_options *options, pl_csv_block *block, size_t width,
+                               plait_value **out, plait_error *err)
 {
     PL_TRY(pl_csv_check_encoding(block, err));
     PL_SET(written);
@@ -110,6 +127,8 @@ static plait_status read_names(pl_csv_block *block, size_t width, plait_value **
     PL_TRY(PL_NEW(&suffixes, width, err));
     for (size_t field = 0; field < width; field++) {
         pl_span cell = pl_csv_cell(block, 0, field);
+        if (options->escape_formulas && pl_csv_is_escaped(cell))
+            cell.at++, cell.count--;
         char unnamed[32];
         if (!cell.count)
             cell = (pl_span){unnamed,
@@ -149,6 +168,23 @@ static plait_status number_or_name(const pl_csv_options *options, size_t width, 
     return pl_list(labels.values.at, width, out, err);
 }
 
+/* Separators that end the header make no columns, unless rows have values there. A sheet with a
+ * stray note is saved so, and is seldom larger than what is searched. */
+static plait_status count_columns(pl_csv_block *header, const pl_csv_file *file, size_t *out,
+                                  plait_error *err)
+{
+    PL_CSV_BLOCK(block);
+    size_t fields = header->widths[0], used = pl_csv_used_fields(header, 0, 1);
+    uint64_t end = PL_MIN(header->next + SEARCHED_BYTES, file->end);
+    for (uint64_t at = header->next; at < end && used < fields; at = block.next) {
+        PL_TRY(pl_csv_split_whole(&block, file, at, at + STRIDE, err));
+        for (size_t row = 0; row < block.rows; row++)
+            used = pl_csv_used_fields(&block, row, used);
+    }
+    *out = PL_MIN(used, fields);
+    return PLAIT_OK;
+}
+
 static plait_status read_labels(const pl_csv_options *options, pl_csv_block *block,
                                 pl_csv_file *file, plait_error *err)
 {
@@ -167,7 +203,11 @@ static plait_status read_labels(const pl_csv_options *options, pl_csv_block *blo
                        MOST_COLUMNS);
     if (options->names || options->header == PL_CSV_NO_HEADER)
         return number_or_name(options, width, &file->labels, err);
-    return read_names(block, width, &file->labels, err);
+    if (options->find_titles && !file->dialect.blanks_separate) {
+        PL_TRY(count_columns(block, file, &width, err));
+        file->spare_fields = block->widths[0] - (uint32_t)width;
+    }
+    return read_names(options, block, width, &file->labels, err);
 }
 
 /* A list in `skiprows` may name the lines right below the header too, such as a row of units. */
@@ -195,90 +235,6 @@ static plait_status skip_header(const pl_csv_options *options, pl_csv_block *blo
     return PLAIT_OK;
 }
 
-/* Spreadsheets save the cells that were once used below a table as rows of bare separators. */
-static plait_status trim_empty_rows(pl_csv_block *block, pl_csv_file *file, plait_error *err)
-{
-    const pl_csv_dialect *dialect = &file->dialect;
-    uint64_t end = file->end;
-    bool separated = false, drops_rows = false;
-    for (uint64_t to = file->end; to > file->begin;) {
-        uint64_t from = to - PL_MIN(to - file->begin, (uint64_t)LOOK);
-        PL_TRY(pl_csv_fetch(block, file, from, to, err));
-        for (; to > from; to--) {
-            char c = block->text[to - 1 - from];
-            if (pl_csv_ends_line(dialect, c)) {
-                end = to;
-                drops_rows = separated;
-            } else if (c == dialect->separator) {
-                separated = true;
-            } else if (c != ' ' && c != DOS_END) {
-                if (drops_rows && !dialect->blanks_separate)
-                    pl_csv_warn("%s ends in rows of bare separators, which are left out; "
-                                "skip_blank_lines=False keeps them",
-                                file->bytes->name);
-                file->end = end;
-                return PLAIT_OK;
-            }
-        }
-    }
-    file->end = file->begin;
-    return PLAIT_OK;
-}
-
-/* Where the line that ends at `*at` starts. */
-static plait_status step_back(pl_csv_block *block, const pl_csv_file *file, uint64_t *at,
-                              plait_error *err)
-{
-    const pl_csv_dialect *dialect = &file->dialect;
-    char after = 0;
-    for (uint64_t end = *at; *at > file->begin;) {
-        uint64_t from = *at - PL_MIN(*at - file->begin, (uint64_t)LOOK);
-        PL_TRY(pl_csv_fetch(block, file, from, *at, err));
-        for (; *at > from; --*at) {
-            char c = block->text[*at - 1 - from];
-            bool pairs = c != after && c == dialect->carriage_return && after == dialect->line_feed;
-            if (*at < end && pl_csv_ends_line(dialect, c) && !pairs)
-                return PLAIT_OK;
-            after = c;
-        }
-    }
-    return PLAIT_OK;
-}
-
-/* A row of totals need not turn any column into text, yet it doubles every sum. */
-static plait_status report_totals(pl_csv_block *block, const pl_csv_file *file, plait_error *err)
-{
-    static const char *const words[] = {"total", "totals", "grand total"};
-    uint64_t start = file->end;
-    PL_TRY(step_back(block, file, &start, err));
-    PL_TRY(pl_csv_fetch(block, file, start, start + LOOK, err));
-    const char *cell = block->text + (*block->text == file->dialect.quote);
-    const char ends[] = {file->dialect.separator, file->dialect.quote, ':'};
-    for (size_t i = 0; start > file->begin && i < PL_COUNT(words); i++) {
-        int length = (int)strlen(words[i]);
-        if (strncasecmp(cell, words[i], (size_t)length) == 0 &&
-            memchr(ends, cell[length], sizeof ends))
-            pl_csv_warn("%s: its last row, '%.*s', is read like the others; skipfooter=1 leaves it "
-                        "out, and skipfooter=0 keeps it",
-                        file->bytes->name, length, cell);
-    }
-    return PLAIT_OK;
-}
-
-static plait_status find_end(const pl_csv_options *options, pl_csv_block *block, pl_csv_file *file,
-                             plait_error *err)
-{
-    for (int64_t line = 0; line < options->skipfooter && file->begin < file->end; line++) {
-        uint64_t start = file->end;
-        PL_TRY(step_back(block, file, &start, err));
-        file->end = start;
-    }
-    if (!file->dialect.keep_blank_lines)
-        PL_TRY(trim_empty_rows(block, file, err));
-    return options->find_totals && file->begin < file->end ? report_totals(block, file, err)
-                                                           : PLAIT_OK;
-}
-
 plait_status pl_csv_find_table(const pl_csv_options *options, pl_csv_file *file, plait_error *err)
 {
     PL_CSV_BLOCK(block);
@@ -293,8 +249,10 @@ plait_status pl_csv_find_table(const pl_csv_options *options, pl_csv_file *file,
     PL_TRY(skip_header(options, &block, file, line, line_start, err));
 
     PL_TRY(find_row(&block, file, err));
-    if (block.rows && block.widths[0] == file->labels->count + 1)
-        file->trailing_separator = pl_csv_cell(&block, 0, file->labels->count).count == 0;
-    file->trailing_separator |= file->dialect.blanks_separate;
-    return find_end(options, &block, file, err);
+    size_t width = block.rows ? file->labels->count : 0;
+    if (file->dialect.blanks_separate ||
+        (block.rows && block.widths[0] == width + file->spare_fields + 1 &&
+         pl_csv_used_fields(&block, 0, width) == width))
+        file->spare_fields++;
+    return pl_csv_find_end(options, &block, file, err);
 }

@@ -159,7 +159,7 @@ plait_status pl_csv_guess(pl_csv_table *table, const pl_csv_options *options, co
     PL_TRY(sample_table(table, options->find_marks, run, strays, err));
     pl_csv_marks marks = options->marks;
     if (options->find_marks)
-        PL_TRY(pl_csv_choose_marks(table, &marks, err));
+        PL_TRY(pl_csv_choose_marks(table, options, &marks, err));
     bool learnt = marks.strict;
     for (size_t i = 0; i < table->width; i++) {
         /* Another column's commas do not make numbers of codes such as "123 456 789". */

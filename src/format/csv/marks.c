@@ -1,6 +1,6 @@
 #include "format/csv/marks.h"
 
-#include "format/csv/stray.h"
+#include "format/warning.h"
 
 typedef struct evidence {
     bool commas_separate, semicolons_separate;
@@ -32,23 +32,24 @@ static evidence weigh(const pl_csv_table *table)
     return found;
 }
 
-/* What may be amiss with a column of those kinds, or NULL. */
-static const char *doubt(const evidence *all, pl_csv_marks marks, uint32_t bits)
+static bool has_other_marks(pl_csv_marks marks, uint32_t bits)
 {
     uint32_t misfit = !marks.strict          ? PL_CSV_MARKED
                       : marks.decimal == '.' ? PL_CSV_NOT_ENGLISH
                                              : PL_CSV_NOT_CONTINENTAL;
-    if (bits & PL_CSV_MARKED && bits & misfit && ~bits & PL_CSV_NO_CLUES)
-        return "is read as text; if its commas and points are those of numbers, pass decimal= and "
-               "thousands=";
-    bool threes = bits & PL_CSV_FRACTION && !(bits & PL_CSV_NO_CLUES);
-    if (threes && all->semicolons_separate && marks.decimal == '.' && !all->points && !all->english)
-        return "has points, as in 1.234, that are taken for decimal ones; pass decimal='.' if they "
-               "are, or decimal=',' and thousands='.'";
-    return NULL;
+    return bits & PL_CSV_MARKED && bits & misfit && ~bits & PL_CSV_NO_CLUES;
 }
 
-plait_status pl_csv_choose_marks(const pl_csv_table *table, pl_csv_marks *marks, plait_error *err)
+/* Whether a column's points, as in 1.234, could as well mark thousands. */
+static bool has_doubtful_points(const evidence *all, pl_csv_marks marks, uint32_t bits)
+{
+    bool threes = bits & PL_CSV_FRACTION && !(bits & PL_CSV_NO_CLUES);
+    return threes && all->semicolons_separate && marks.decimal == '.' && !all->points &&
+           !all->english;
+}
+
+plait_status pl_csv_choose_marks(const pl_csv_table *table, const pl_csv_options *options,
+                                 pl_csv_marks *marks, plait_error *err)
 {
     const char *name = table->source.description->text;
     evidence all = weigh(table);
@@ -66,9 +67,24 @@ plait_status pl_csv_choose_marks(const pl_csv_table *table, pl_csv_marks *marks,
             name, PL_SHOW(all.doubtful));
     }
     for (size_t i = 0; i < table->width; i++) {
-        const char *remark = doubt(&all, *marks, table->columns[i].seen.bits);
-        if (remark)
-            pl_csv_warn("%s, column %s %s", name, PL_SHOW(table->source.labels->items[i]), remark);
+        const plait_value *label = table->source.labels->items[i];
+        uint32_t bits = table->columns[i].seen.bits;
+        if (has_other_marks(*marks, bits))
+            pl_warnf(
+                "%s, column %s is read as text; if its commas and points are those of numbers, "
+                "pass decimal= and thousands=",
+                name, PL_SHOW(label));
+        if (!has_doubtful_points(&all, *marks, bits))
+            continue;
+        plait_error doubt;
+        plait_fail(&doubt, PLAIT_INVALID,
+                   "%s, column %s: the points in its numbers, as in 1.234, may "
+                   "mark decimals or thousands; pass decimal='.' or thousands='.'",
+                   name, PL_SHOW(label));
+        /* A call that names the separator is one that pandas takes, and gets pandas' answer. */
+        if (options->find_separator)
+            return pl_fail(err, PLAIT_INVALID, "%s", doubt.message);
+        pl_warnf("%s. They are taken for decimal points", doubt.message);
     }
     return PLAIT_OK;
 }

@@ -3,6 +3,8 @@ sources += files(
   'block.c',
   'cell.c',
   'decode.c',
+  'footer.c',
+  'formula.c',
   'header.c',
   'infer.c',
   'layout.c',

@@ -313,7 +313,8 @@ static plait_status make_columns(opening *job, plait_error *err)
             .truths = {pl_retain(options->false_values), pl_retain(options->true_values)},
             .marks = options->marks,
             .date_order = options->date_order,
-            .assume_missing = options->assume_missing};
+            .assume_missing = options->assume_missing,
+            .escape_formulas = options->escape_formulas};
     if (options->path_column)
         PL_TRY(add_path_column(job, err));
     PL_TRY(pl_list(job->labels.values.at, job->labels.values.count, &table->source.labels, err));

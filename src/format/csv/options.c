@@ -8,7 +8,7 @@ static const char known[] = PL_STORE_ARGUMENTS
     "names "
     "usecols index_col dtype na_values keep_default_na na_filter parse_dates dayfirst "
     "date_format assume_missing include_path_column escapechar doublequote true_values "
-    "false_values verbatim";
+    "false_values verbatim escape_formulas";
 
 plait_status pl_csv_read_char(const plait_value *args, const char *key, char *inout,
                               plait_error *err)
@@ -212,7 +212,8 @@ static plait_status read_values(const plait_value *args, pl_csv_options *options
             return pl_fail(err, PLAIT_TYPE, "true_values, false_values and verbatim must be lists");
     options->date_format = pl_arg(args, "date_format");
     options->parse_dates = pl_arg(args, "parse_dates");
-    options->keep_default_na = options->na_filter = true;
+    options->keep_default_na = options->na_filter = options->escape_formulas = true;
+    PL_TRY(pl_arg_bool(args, "escape_formulas", &options->escape_formulas, err));
     PL_TRY(pl_arg_bool(args, "keep_default_na", &options->keep_default_na, err));
     PL_TRY(pl_arg_bool(args, "na_filter", &options->na_filter, err));
     return pl_arg_bool(args, "assume_missing", &options->assume_missing, err);

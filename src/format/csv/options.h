@@ -26,7 +26,7 @@ typedef struct pl_csv_options {
     const plait_value *dtype, *na_values, *parse_dates, *date_format;
     const plait_value *true_values, *false_values;
     const plait_value *verbatim; /* LIST of the columns in which no spelling means missing */
-    bool keep_default_na, na_filter, assume_missing;
+    bool keep_default_na, na_filter, assume_missing, escape_formulas;
     uint32_t date_order; /* as a column's */
     const char *path_column;
 } pl_csv_options;

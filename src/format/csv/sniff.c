@@ -7,7 +7,9 @@ typedef struct shape {
     size_t rows;
     size_t width;    /* the commonest above 1, or else 1 */
     size_t agreeing; /* rows of that width */
+    size_t used;     /* that width without the last fields, if they are always empty */
     size_t header;   /* the first row that is neither blank nor a title */
+    bool doubtful;   /* the row after it could as well be the header */
 } shape;
 
 static bool looks_numeric(pl_span cell)
@@ -44,16 +46,17 @@ static census count_cells(pl_csv_block *block, size_t row)
     return found;
 }
 
-/* Whether a row is too poor to be the header of a table of `width` columns. */
-static bool may_be_title(pl_csv_block *block, size_t row, size_t width)
+/* Whether a row is too poor to be the header of the table. */
+static bool may_be_title(pl_csv_block *block, size_t row, const shape *table)
 {
-    size_t fields = block->widths[row];
-    if (fields + 1 < width || (block->text[block->starts[row]] == '#' && fields != width))
+    size_t fields = block->widths[row], width = table->used;
+    if (fields + 1 < width || (block->text[block->starts[row]] == '#' && fields != table->width))
         return true;
     size_t filled = count_cells(block, row).filled;
     pl_span first = pl_csv_cell(block, row, 0);
     bool is_remark = filled == 2 && width > 2 && first.count && first.at[first.count - 1] == ':';
-    return is_remark || filled == (first.count > 0);
+    bool names_groups = first.count && width > 2 && 2 * filled <= width;
+    return is_remark || names_groups || filled == (first.count > 0);
 }
 
 static bool has_empty_line_before(pl_csv_block *block, size_t row)
@@ -65,22 +68,56 @@ static bool has_empty_line_before(pl_csv_block *block, size_t row)
 
 /* Poor rows are titles only if a row of names follows, and something more tells that from a short
  * header above rows of text: a gap, a leading '#', or numbers below the names. */
-static size_t find_header(pl_csv_block *block, size_t first, const shape *table)
+static void find_header(pl_csv_block *block, shape *table)
 {
-    size_t row = first;
-    while (row < table->rows && may_be_title(block, row, table->width))
+    for (size_t row = table->header; row < table->rows; row++)
+        table->used = pl_csv_used_fields(block, row, table->used);
+    table->used = PL_MIN(table->used, table->width);
+    size_t first = table->header, row = first;
+    while (row < table->rows && may_be_title(block, row, table))
         row++;
-    if (row == first || row == table->rows || block->widths[row] + 1 < table->width)
-        return first;
+    if (table->used < 2 || row == first || row == table->rows ||
+        block->widths[row] + 1 < table->used)
+        return;
     census names = count_cells(block, row);
     bool has_data = names.numeric && (names.numeric != names.years || names.years < 2);
-    if (has_data || names.filled + 1 < table->width)
-        return first;
+    /* In a file of one column, a few values may hold what could be a separator. */
+    bool is_table = 2 * table->agreeing > table->rows - row;
+    if (has_data || !is_table || names.filled + 1 < table->used)
+        return;
     bool set_apart = block->text[block->starts[first]] == '#' ||
                      (block->starts[row] > 2 && has_empty_line_before(block, row));
     for (size_t below = row + 1; below < table->rows && !set_apart; below++)
         set_apart = count_cells(block, below).numeric > 0;
-    return set_apart ? row : first;
+    table->header = set_apart ? row : first;
+    table->doubtful = !set_apart && table->used > 2 && names.filled == table->used &&
+                      block->widths[first] >= table->used;
+}
+
+/* Whether the row below the header has different words above every column of numbers, of which
+ * there are several. It then holds units or more names, and would turn them all into text. */
+static bool has_second_header(pl_csv_block *block, const shape *table)
+{
+    enum { LEAST_ROWS = 3 };
+    size_t second = table->header + 1;
+    if (second + LEAST_ROWS >= table->rows || count_cells(block, second).numeric)
+        return false;
+    char first_word[16] = "";
+    bool differ = false;
+    for (size_t field = 0; field < table->used; field++) {
+        size_t row = second + 1;
+        while (row < table->rows && looks_numeric(pl_csv_cell(block, row, field)))
+            row++;
+        pl_span cell = pl_csv_cell(block, second, field);
+        if (row < table->rows || !cell.count)
+            continue;
+        char word[sizeof first_word] = "";
+        memcpy(word, cell.at, PL_MIN(cell.count, sizeof word));
+        if (!*first_word)
+            memcpy(first_word, word, sizeof word);
+        differ |= memcmp(word, first_word, sizeof word) != 0;
+    }
+    return differ;
 }
 
 static plait_status measure(const pl_csv_options *options, pl_csv_block *block,
@@ -99,7 +136,7 @@ static plait_status measure(const pl_csv_options *options, pl_csv_block *block,
         if (!pl_csv_is_blank(block, out->header) && above-- <= 0)
             break;
     if (options->find_titles && out->width > 1)
-        out->header = find_header(block, out->header, out);
+        find_header(block, out);
     if (out->header == out->rows || block->widths[out->header] == 1)
         out->agreeing = 0;
     return PLAIT_OK;
@@ -167,7 +204,14 @@ plait_status pl_csv_sniff(const pl_csv_options *options, pl_csv_block *block, pl
     PL_TRY(measure(options, block, file, &table, err));
     if (options->find_spaces)
         file->dialect.skip_spaces = spaces_follow_separators(block, &table);
-    if (options->find_titles && table.header < table.rows)
-        file->begin += block->starts[table.header];
-    return PLAIT_OK;
+    if (!options->find_titles || table.header == table.rows)
+        return PLAIT_OK;
+    file->begin += block->starts[table.header];
+    if (!table.doubtful &&
+        (options->dtype || options->na_values || !has_second_header(block, &table)))
+        return PLAIT_OK;
+    plait_fail(err, PLAIT_INVALID,
+               "the header seems to go on in the next row; skiprows= names the lines to leave out, "
+               "and skiprows=0 takes the first for the header and all others for data");
+    return pl_csv_blame(PLAIT_INVALID, block, block->starts[table.header], PL_CSV_ABSENT, err);
 }

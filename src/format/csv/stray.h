@@ -8,7 +8,7 @@
 typedef struct pl_csv_stray {
     const pl_csv_file *file;
     uint64_t row_start;
-    bool is_dressed; /* it and the others are numbers with a unit, brackets or a Unicode minus */
+    bool is_dressed; /* it and the others are numbers with a unit, brackets or a dash */
 } pl_csv_stray;
 
 /* Looks among the fields that first gave a column text, when its kinds were `before`. */
@@ -27,10 +27,3 @@ plait_status pl_csv_report_stray(pl_csv_stray stray, size_t column, plait_error 
 
 /* Warns that the block's long rows were skipped, after `earlier` such warnings. */
 void pl_csv_report_skipped(pl_csv_block *block, size_t earlier);
-
-#define pl_csv_warn(...)                                   \
-    do {                                                   \
-        plait_error warning_;                              \
-        plait_fail(&warning_, PLAIT_INVALID, __VA_ARGS__); \
-        pl_warn(&warning_);                                \
-    } while (0)

@@ -5,7 +5,8 @@
  *   sniff.c    separators and titles            infer.c    guessing and settling types
  *   layout.c   morsels and their first rows     scan.c     the stream
  *   block.c    rows and fields                  cell.c     values and types
- *   align.c    headers across files
+ *   align.c    headers across files             footer.c   what lies below a table
+ *   formula.c  text that a spreadsheet runs     write.c    the encoder
  *   respell.c  escapes and long separators      marks.c    decimal and thousands marks
  *   stray.c    warnings of likely mishaps       *.simd.c   the loops
  */

@@ -4,8 +4,10 @@
 #include "column/args.h"
 #include "column/stretch.h"
 #include "format/csv/csv.h"
+#include "format/csv/formula.h"
 #include "format/csv/options.h"
 #include "format/lines.h"
+#include "format/warning.h"
 #include "kernel/calendar.h"
 #include "kernel/characters.h"
 #include "kernel/format.h"
@@ -21,7 +23,8 @@ enum { LONGEST_FORMATTED = 512 };
 typedef struct csv_format {
     pl_line_format lines;
     plait_value *args;
-    bool like_pandas, doubles_quotes;
+    bool like_pandas, doubles_quotes, escapes_formulas;
+    atomic_bool told_of_formulas;
     int64_t quoting;
     char separator, quote, escape, decimal; /* `escape` may be NUL */
     const char *line_end, *float_format;
@@ -81,6 +84,27 @@ static plait_status protect_all(const csv_format *self, bool are_numbers, pl_tex
     for (size_t i = 0; i < count; i++)
         if (always || has_special(self, &texts[i]) || (self->is_lone && !texts[i].length))
             PL_TRY(protect(self, &texts[i], heap, err));
+    return PLAIT_OK;
+}
+
+static plait_status escape_formulas(csv_format *self, pl_text *texts, size_t count, pl_heap *heap,
+                                    plait_error *err)
+{
+    for (size_t i = 0; self->escapes_formulas && i < count; i++) {
+        if (PL_LIKELY(!pl_csv_may_open_formula(texts[i].inlined[0])))
+            continue;
+        pl_span text = {pl_text_data(&texts[i]), texts[i].length};
+        if (!pl_csv_is_formula(text))
+            continue;
+        if (!self->told_of_formulas && !atomic_exchange(&self->told_of_formulas, true))
+            pl_warnf("text that a spreadsheet would run, such as '%s', is written after an "
+                     "apostrophe, which read_csv removes; escape_formulas=False writes it as it is",
+                     PL_CSV_EXCERPT(text));
+        PL_TRY(pl_heap_reserve(heap, text.count + 1, err));
+        *heap->next = '\'';
+        memcpy(heap->next + 1, text.at, text.count);
+        texts[i] = pl_heap_commit(heap, text.count + 1);
+    }
     return PLAIT_OK;
 }
 
@@ -218,6 +242,8 @@ static plait_status cells(pl_line_format *format, size_t column, const pl_vec *f
     for (size_t i = 0; !all_present && !is_short && i < flat->length; i++)
         out[i] = (pl_text){.words = {out[i].words[0] & -(uint64_t)present[i],
                                      out[i].words[1] & -(uint64_t)present[i]}};
+    if (!is_short)
+        PL_TRY(escape_formulas(self, out, flat->length, heap, err));
     if (!is_short || self->digits_are_special || self->quoting != QUOTE_MINIMAL)
         PL_TRY(protect_all(self, numbers, out, flat->length, heap, err));
     for (size_t i = 0; !all_present && self->missing.length && i < flat->length; i++)
@@ -235,6 +261,7 @@ static plait_status add_label(csv_format *self, const plait_value *label, size_t
     PL_TRY(pl_bytes_check(&printed, err));
     pl_text text = pl_text_view(printed.at, printed.count);
     bool is_number = label->kind == PLAIT_KIND_INT || label->kind == PLAIT_KIND_FLOAT;
+    PL_TRY(escape_formulas(self, &text, 1, self->lines.heap, err));
     PL_TRY(protect_all(self, is_number, &text, 1, self->lines.heap, err));
     pl_bytes_add(&self->lines.header, &self->separator, position > 0);
     pl_bytes_add(&self->lines.header, pl_text_data(&text), text.length);
@@ -290,7 +317,8 @@ static plait_status read_options(csv_format *self, const plait_value *args, plai
 {
     self->separator = ',', self->quote = '"', self->decimal = '.';
     self->line_end = "\n";
-    self->doubles_quotes = true;
+    self->doubles_quotes = self->escapes_formulas = true;
+    PL_TRY(pl_arg_bool(args, "escape_formulas", &self->escapes_formulas, err));
     PL_TRY(pl_csv_read_char(args, "sep", &self->separator, err));
     PL_TRY(pl_csv_read_char(args, "quotechar", &self->quote, err));
     PL_TRY(pl_csv_read_char(args, "escapechar", &self->escape, err));

@@ -51,8 +51,8 @@ static bool suits(const pl_json_shape *shape, const plait_type *type, pl_json_ki
     }
 }
 
-static bool read_scalar(const plait_type *type, const pl_json_token *token, const char *text,
-                        void *out)
+static bool read_scalar(const pl_json_shape *shape, const plait_type *type,
+                        const pl_json_token *token, const char *text, void *out)
 {
     double real;
     pl_parsed_time time;
@@ -67,7 +67,8 @@ static bool read_scalar(const plait_type *type, const pl_json_token *token, cons
     else if (token->kind == PL_JSON_INTEGER)
         return pl_parse_int64(text, token->length, out);
     else if (token->kind == PL_JSON_STRING)
-        return pl_parse_timestamp(text, token->length, &time) &&
+        return pl_json_read_time(shape->date_order, text, token->length, &(pl_date_order){0},
+                                 &time) &&
                pl_parsed_ticks(&time, pl_unit_per_second(type->unit), out);
     else if (pl_parse_float64(text, token->length, &real))
         *(int64_t *)out = (int64_t)real;
@@ -79,14 +80,15 @@ static bool read_scalar(const plait_type *type, const pl_json_token *token, cons
 static plait_status build(const building *job, const pl_json_shape *shape, const plait_type *type,
                           const uint32_t *rows, size_t count, pl_vec **out);
 
-static plait_status fill_scalars(const building *job, const uint32_t *rows, pl_vec *vec)
+static plait_status fill_scalars(const building *job, const pl_json_shape *shape,
+                                 const uint32_t *rows, pl_vec *vec)
 {
     for (size_t i = 0; i < vec->length; i++) {
         if (!vec->valid[i])
             continue;
         const pl_json_token *token = &job->tokens->at[rows[i]];
         const char *text = job->tokens->text + token->start;
-        if (!read_scalar(vec->type, token, text, (char *)vec->data + i * vec->type->width))
+        if (!read_scalar(shape, vec->type, token, text, (char *)vec->data + i * vec->type->width))
             return pl_fail(job->err, PLAIT_OVERFLOW, "%.*s does not fit %s",
                            (int)PL_MIN(token->length, 40), text, vec->type->name);
     }
@@ -142,7 +144,7 @@ static plait_status build(const building *job, const pl_json_shape *shape, const
         PL_TRY(fill_struct(job, shape, rows, vec));
     } else {
         PL_TRY(type->id == PLAIT_LIST ? fill_list(job, shape, rows, vec)
-                                      : fill_scalars(job, rows, vec));
+                                      : fill_scalars(job, shape, rows, vec));
     }
     for (size_t i = 0; shape->ticks_each && i < count; i++)
         ((uint64_t *)vec->data)[i] *= (uint64_t)shape->ticks_each;

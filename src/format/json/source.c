@@ -340,7 +340,8 @@ static bool suggests_dates(const plait_value *name)
 static plait_status name_columns(json_source *self, const plait_value *args, plait_error *err)
 {
     const plait_value *dates = pl_arg(args, "convert_dates");
-    bool by_name = true;
+    bool by_name = true, day_first = false;
+    PL_TRY(pl_arg_bool(args, "dayfirst", &day_first, err));
     PL_TRY(pl_arg_bool(args, "keep_default_dates", &by_name, err));
     by_name &= !pl_same(dates, &pl_false);
     PL_VALUES(labels);
@@ -351,8 +352,13 @@ static plait_status name_columns(json_source *self, const plait_value *args, pla
         PL_AUTO plait_value *label = NULL;
         PL_TRY(plait_build(&label, err, "t", pl_text_data(key), (size_t)key->length));
         bool listed = pl_is_sequence(dates) && pl_list_find(dates, label) != SIZE_MAX;
-        PL_TRY(pl_json_settle(column, self->root.count,
-                              listed || (by_name && suggests_dates(label)), err));
+        if (pl_arg(args, "dayfirst"))
+            column->date_order = day_first ? PL_DAY_FIRST : PL_MONTH_FIRST;
+        plait_status status = pl_json_settle(column, self->root.count,
+                                             listed || (by_name && suggests_dates(label)), err);
+        if (status != PLAIT_OK)
+            return pl_context(status, err, "%s, column %s", self->source.description->text,
+                              PL_SHOW(label));
         PL_TRY(pl_values_add(&labels, label, err));
         PL_TRY(pl_values_add(&types, column->type, err));
     }
@@ -374,10 +380,11 @@ plait_status pl_json_open(const plait_value *args, const pl_run *run, pl_source 
                           plait_error *err)
 {
     static const pl_source_class json_class = {.name = "json", .scan = scan};
-    PL_TRY(pl_args_check(args,
-                         PL_STORE_ARGUMENTS
-                         " path! compression encoding blocksize convert_dates keep_default_dates",
-                         "read_json", err));
+    PL_TRY(pl_args_check(
+        args,
+        PL_STORE_ARGUMENTS
+        " path! compression encoding blocksize convert_dates keep_default_dates dayfirst",
+        "read_json", err));
     PL_AUTO json_source *self = NULL;
     PL_TRY(pl_source_new(&self, sizeof *self, destroy_source, &json_class, args, err));
     PL_TRY(open_files(self, args, run, err));

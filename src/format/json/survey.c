@@ -14,6 +14,9 @@ enum {
     ZONED = 1 << 5,
     NAIVE = 1 << 6,
     NANOSECONDS = 1 << 7,
+    DAY_FIRST = 1 << 8,     /* 13/02/2024 */
+    MONTH_FIRST = 1 << 9,   /* 02/13/2024 */
+    EITHER_FIRST = 1 << 10, /* 01/02/2024 */
 };
 
 /* As in pandas, a number up to this is no time. */
@@ -63,10 +66,31 @@ static void survey_integer(pl_json_shape *shape, const char *text, size_t length
     shape->greatest = PL_MAX(shape->greatest, size);
 }
 
+bool pl_json_read_time(pl_date_order order, const char *text, size_t length, pl_date_order *clue,
+                       pl_parsed_time *out)
+{
+    *clue = PL_ORDER_UNKNOWN;
+    return (length >= strlen("1970-01-01") && pl_parse_timestamp(text, length, out)) ||
+           pl_parse_spelled_date(order, text, length, clue, out);
+}
+
+static uint32_t time_traits(const char *text, size_t length)
+{
+    static const uint32_t clues[] = {[PL_DAY_FIRST] = DAY_FIRST,
+                                     [PL_MONTH_FIRST] = MONTH_FIRST,
+                                     [PL_EITHER_FIRST] = EITHER_FIRST};
+    pl_date_order clue;
+    pl_parsed_time time;
+    if (!pl_json_read_time(PL_DAY_FIRST, text, length, &clue, &time) &&
+        !(clue == PL_MONTH_FIRST && pl_json_read_time(clue, text, length, &clue, &time)))
+        return NOT_A_TIME;
+    return clues[clue] | (time.has_offset ? ZONED : NAIVE) |
+           (time.fraction_digits > 6 ? NANOSECONDS : 0);
+}
+
 PL_INLINE void survey_scalar(pl_json_shape *shape, const char *text, const pl_json_token *token)
 {
     double number;
-    pl_parsed_time time;
     if (token->kind == PL_JSON_INTEGER) {
         survey_integer(shape, text, token->length);
     } else if (token->kind == PL_JSON_FRACTION && !(shape->traits & NOT_WHOLE)) {
@@ -74,12 +98,7 @@ PL_INLINE void survey_scalar(pl_json_shape *shape, const char *text, const pl_js
             fabs(number) > 0x1p53)
             shape->traits |= NOT_WHOLE;
     } else if (token->kind == PL_JSON_STRING && !(shape->traits & NOT_A_TIME)) {
-        if (token->length < sizeof "1970-01-01" - 1 ||
-            !pl_parse_timestamp(text, token->length, &time))
-            shape->traits |= NOT_A_TIME;
-        else
-            shape->traits |=
-                (time.has_offset ? ZONED : NAIVE) | (time.fraction_digits > 6 ? NANOSECONDS : 0);
+        shape->traits |= time_traits(text, token->length);
     }
 }
 
@@ -193,12 +212,30 @@ static pl_unit epoch_unit(uint64_t greatest)
     return unit;
 }
 
+static plait_status settle_date_order(pl_json_shape *column, plait_error *err)
+{
+    uint32_t shown = column->traits & (DAY_FIRST | MONTH_FIRST);
+    if (!column->date_order && shown)
+        column->date_order = shown & DAY_FIRST ? PL_DAY_FIRST : PL_MONTH_FIRST;
+    if (shown & (column->date_order == PL_DAY_FIRST ? MONTH_FIRST : DAY_FIRST))
+        return pl_fail(
+            err, PLAIT_INVALID,
+            "its dates do not all have the %s first; convert_dates=False keeps them as text",
+            column->date_order == PL_DAY_FIRST ? "day" : "month");
+    if (!column->date_order && column->traits & EITHER_FIRST)
+        return pl_fail(err, PLAIT_INVALID,
+                       "its dates, as in 01/02/2024, may have the day or the month first; pass "
+                       "dayfirst=True or dayfirst=False");
+    return PLAIT_OK;
+}
+
 plait_status pl_json_settle(pl_json_shape *column, uint64_t rows, bool dates, plait_error *err)
 {
     uint32_t kinds = column->kinds & ~KIND(NULL), traits = column->traits;
     bool has_gaps = column->count < rows;
     dates &= !(traits & (NOT_A_TIME | BEYOND_INT64)) && (~traits & (ZONED | NAIVE));
     if (dates && kinds == KIND(STRING)) {
+        PL_TRY(settle_date_order(column, err));
         PL_AUTO plait_value *zone = NULL;
         if (traits & ZONED)
             PL_TRY(plait_build(&zone, err, "s", "UTC"));

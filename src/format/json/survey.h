@@ -4,6 +4,7 @@
 
 #include "format/json/tokens.h"
 #include "format/parquet/categories.h"
+#include "kernel/time_format.h"
 
 enum { PL_JSON_MAX_KEYS = 1 << 14 };
 
@@ -17,6 +18,7 @@ typedef struct pl_json_shape {
     PL_ARRAY(struct pl_json_shape) members; /* of objects, one for each key */
     struct pl_json_shape *elements;         /* of arrays, or NULL */
     plait_type *type;                       /* once it is settled */
+    pl_date_order date_order;               /* as given, or else as found when it is settled */
     int64_t ticks_each; /* for integers that are times, what to multiply them by; else 0 */
 } pl_json_shape;
 
@@ -30,6 +32,10 @@ plait_status pl_json_unite(pl_json_shape *shape, const pl_json_shape *later, pla
 
 /* Types a column of a table of `rows` rows. `dates` makes timestamps of what can be read so. */
 plait_status pl_json_settle(pl_json_shape *column, uint64_t rows, bool dates, plait_error *err);
+
+/* Reads ISO 8601, or else as pl_parse_spelled_date() does. */
+bool pl_json_read_time(pl_date_order order, const char *text, size_t length, pl_date_order *clue,
+                       pl_parsed_time *out);
 
 /* Where `key` is among the shape's keys, or SIZE_MAX. Objects tend to repeat their order. */
 PL_INLINE size_t pl_json_find_key(const pl_json_shape *shape, const pl_text *key, size_t likely)

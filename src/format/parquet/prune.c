@@ -74,14 +74,6 @@ static plait_status set_range(const pq_node *leaf, const pq_target *target, pl_s
     return status == PLAIT_NOMEM ? pl_fail(err, status, "%s", why.message) : PLAIT_OK;
 }
 
-/* Whether the file says that the leaf's bounds follow the order of its type. */
-static bool is_ordered(const pq_part *part, const pq_node *leaf)
-{
-    return leaf->first_leaf >= part->footer.orders.count ||
-           (part->footer.orders.at[leaf->first_leaf].present &
-            (PQ_BIT(PQ_TYPE_ORDER) | PQ_BIT(PQ_TOTAL_ORDER)));
-}
-
 /* The deprecated bounds were found by signed comparison, whatever the type. */
 static bool compares_signed(const pq_node *leaf)
 {
@@ -89,14 +81,31 @@ static bool compares_signed(const pq_node *leaf)
            (!pl_is_integer(leaf->type) || pl_is_signed(leaf->type));
 }
 
+/* Whether the leaf's bounds follow the order of its type. Where the file names no orders, the
+ * format leaves that open, so they count only if there is no other way to compare. */
+static bool is_ordered(const pq_part *part, const pq_node *leaf)
+{
+    if (leaf->first_leaf >= part->footer.orders.count)
+        return compares_signed(leaf);
+    return part->footer.orders.at[leaf->first_leaf].present &
+           (PQ_BIT(PQ_TYPE_ORDER) | PQ_BIT(PQ_TOTAL_ORDER));
+}
+
+/* A count that is absent is not zero. */
+static bool has_no_nulls(const pq_node *leaf, const pq_row_group *group)
+{
+    const pq_statistics *stats = &group->columns.at[leaf->first_leaf].chunk.statistics;
+    return !leaf->defined || (PQ_HAS(stats, PQ_NULL_COUNT) && !stats->null_count);
+}
+
 static plait_status chunk_bounds(const pq_part *part, const pq_row_group *group,
                                  const pq_node *leaf, const pq_target *target, pl_bounds *out,
                                  plait_error *err)
 {
     const pq_statistics *stats = &group->columns.at[leaf->first_leaf].chunk.statistics;
-    bool no_nulls = !leaf->defined || (PQ_HAS(stats, PQ_NULL_COUNT) && !stats->null_count);
+
     bool no_nans = !pl_is_float(leaf->type) || (PQ_HAS(stats, PQ_NAN_COUNT) && !stats->nan_count);
-    out->none_missing = no_nulls && no_nans;
+    out->none_missing = has_no_nulls(leaf, group) && no_nans;
     out->all_missing = leaf->defined && stats->null_count == group->rows;
     if (PQ_HAS(stats, PQ_MIN) && PQ_HAS(stats, PQ_MAX) && is_ordered(part, leaf))
         return set_range(leaf, target, stats->min, stats->max, out, err);
@@ -130,7 +139,7 @@ static plait_status add_ends(const pq_dataset *dataset, const pq_part *part,
     __attribute__((cleanup(clear_bounds))) pl_bounds bounds = {0};
     if (leaf && !leaf->children.count)
         PL_TRY(chunk_bounds(part, group, leaf, &dataset->targets.at[column], &bounds, err));
-    *known &= bounds.min && !group->columns.at[leaf->first_leaf].chunk.statistics.null_count;
+    *known &= bounds.min && has_no_nulls(leaf, group);
     if (!*known)
         return PLAIT_OK;
     PL_TRY(pl_table_append(ends, &(pl_batch){1, 1, &bounds.min}, err));

@@ -279,7 +279,8 @@ PL_INLINE plait_status store(const char *bytes, size_t size, pl_rows *rows, size
         if (type->unit == PL_SECONDS)
             number /= 1000000;
     } else if (type->id == PLAIT_DURATION) {
-        days = number_at(bytes + 8, 4) + 30 * number_at(bytes + 12, 4);
+        int64_t months = number_at(bytes + 12, 4); /* counted as psycopg does */
+        days = number_at(bytes + 8, 4) + 365 * (months / 12) + 30 * (months % 12);
         overflow = __builtin_mul_overflow(days, DAY_MICROSECONDS, &days) ||
                    __builtin_add_overflow(number, days, &number);
     }

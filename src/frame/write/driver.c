@@ -79,13 +79,14 @@ typedef struct worker {
 
 /* Files */
 
-static plait_status copy_old(const pl_file *old, pl_outfile *file, plait_error *err)
+static plait_status copy_old(const pl_file *old, pl_outfile *file, int *last_byte, plait_error *err)
 {
     PL_FILE_CURSOR(cursor);
     for (uint64_t at = 0; at < old->size; at += COPY_BYTES) {
         PL_AUTO pl_buf *block = NULL;
         PL_TRY(pl_file_read(&cursor, old, at, PL_MIN(old->size - at, COPY_BYTES), &block, err));
         PL_TRY(pl_outfile_append(file, block->data, block->size, err));
+        *last_byte = (uint8_t)block->data[block->size - 1];
     }
     return PLAIT_OK;
 }
@@ -110,9 +111,10 @@ static plait_status file_for(driver *all, size_t number, const plait_value *fold
     PL_TRY(pl_bytes_check(&name, err));
     PL_TRY(plait_build(&made->name, err, "s", name.at));
     PL_TRY(pl_output_create(job->output, name.at, &made->file, err));
+    int last_old = -1;
     if (job->continued && job->continued[number])
-        PL_TRY(copy_old(job->continued[number], made->file, err));
-    PL_TRY(job->format->head(job->format, number, made->file->size > 0, &head, err));
+        PL_TRY(copy_old(job->continued[number], made->file, &last_old, err));
+    PL_TRY(job->format->head(job->format, number, last_old, &head, err));
     return pl_outfile_append(made->file, head.at, head.count, err);
 }
 

@@ -188,7 +188,7 @@ const pl_method pl_text_write_methods[] = {
     {"to_csv",
      FILE_ARGUMENTS " sep na_rep float_format columns header index index_label quoting quotechar "
                     "lineterminator date_format doublequote escapechar decimal "
-                    "header_first_partition_only exact_types",
+                    "header_first_partition_only exact_types escape_formulas",
      to_csv, "Writes CSV files, and gives their paths."},
     {"to_json", FILE_ARGUMENTS " date_format date_unit double_precision force_ascii", to_json,
      "Writes JSON Lines files, and gives their paths."},

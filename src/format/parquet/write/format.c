@@ -183,7 +183,7 @@ static void add_group(const parquet_format *file, const row_group *group, pl_byt
     pq_close(&record);
 }
 
-static plait_status head(pl_file_format *format, size_t partition, bool continues, pl_bytes *out,
+static plait_status head(pl_file_format *format, size_t partition, int last_old, pl_bytes *out,
                          plait_error *err)
 {
     pl_bytes_printf(out, MAGIC);
