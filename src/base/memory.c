@@ -412,10 +412,20 @@ static bool keep_cached(cache *to, cached *block, size_t footprint)
     return kept;
 }
 
-/* Whether a block that a full shard turns away goes to the shared cache. */
+/* Whether a block that belongs in a shard can go to the shared cache instead. */
 static bool overflows(size_t footprint)
 {
     return is_mapped(footprint) && footprint <= HUGE_PAGE;
+}
+
+/* What one thread allocates, another often frees. Looking for it costs far less than new pages. */
+static cached *take_from_others(size_t footprint)
+{
+    cached *block = take_cached(&caches[SHARDS], footprint);
+    for (size_t i = 0; !block && i < PL_MIN((size_t)shards_dealt, (size_t)SHARDS); i++)
+        if (atomic_load_explicit(&caches[i].bytes, memory_order_relaxed) >= footprint)
+            block = take_cached(&caches[i], footprint);
+    return block;
 }
 
 /* `*fresh` tells that the block is newly mapped, and so all zero. */
@@ -424,7 +434,7 @@ static char *take_large(size_t footprint, bool zeroed, bool budgeted, bool *fres
     size_t counted = budgeted ? footprint : 0;
     cached *block = take_cached(cache_for(footprint), footprint);
     if (!block && overflows(footprint))
-        block = take_cached(&caches[SHARDS], footprint);
+        block = take_from_others(footprint);
     if (block && !budgeted)
         used -= footprint;
     if (block)
@@ -521,8 +531,11 @@ void pl_free(const void *block)
     }
     pl_thread_tally.held -= (int64_t)footprint;
     cached *start = (cached *)((char *)block - PL_CACHE_LINE);
-    if (!keep_cached(cache_for(footprint), start, footprint) &&
-        !(overflows(footprint) && keep_cached(&caches[SHARDS], start, footprint)))
+    cache *to = cache_for(footprint);
+    /* The rest of a shard is for smaller blocks, which have nowhere else to go. */
+    if (overflows(footprint) && to->bytes + footprint > SHARD_BYTES / 2)
+        to = &caches[SHARDS];
+    if (!keep_cached(to, start, footprint))
         give_to_system(start, footprint);
 }
 
