@@ -238,11 +238,14 @@ static plait_status index_by_parts(pl_grouper *grouper, pl_vec *const *keys, siz
     return PLAIT_OK;
 }
 
-/* As the columns of a join's held side do. */
+/* As the columns of a join's held side do, even after a filter has copied each one's. */
 static bool share_codes(pl_vec *const *keys, size_t width)
 {
     for (size_t k = 0; k < width; k++)
-        if (keys[k]->encoding != PL_DICTIONARY || keys[k]->codes != keys[0]->codes)
+        if (keys[k]->encoding != PL_DICTIONARY ||
+            keys[k]->entries->length != keys[0]->entries->length ||
+            (keys[k]->codes != keys[0]->codes &&
+             memcmp(keys[k]->codes, keys[0]->codes, keys[0]->length * sizeof *keys[0]->codes) != 0))
             return false;
     return true;
 }
@@ -338,4 +341,14 @@ plait_status pl_grouper_assign(pl_grouper *grouper, pl_vec *const *keys, size_t 
     *out = (pl_groups){index.count, grouper->ids, index.ends};
     shrink_to_runs(grouper, out, grouper->ids);
     return PLAIT_OK;
+}
+
+const uint32_t *pl_groups_by_row(pl_groups groups, uint32_t *scratch)
+{
+    if (!groups.ends)
+        return groups.ids;
+    for (size_t run = 0, row = 0; run < groups.count; run++)
+        for (uint32_t id = groups.ids[run], end = groups.ends[run]; row < end; row++)
+            scratch[row] = id;
+    return scratch;
 }

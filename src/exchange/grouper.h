@@ -19,6 +19,9 @@ typedef struct pl_groups {
     const uint32_t *ends; /* NULL, or the row after each run of rows that share a group */
 } pl_groups;
 
+/* The group of each row: `groups.ids`, or if those are for runs `scratch`, which is filled in. */
+const uint32_t *pl_groups_by_row(pl_groups groups, uint32_t *scratch);
+
 plait_status pl_grouper_new(const pl_key_layout *layout, pl_grouper **out, plait_error *err);
 
 /* Borrowed. */

@@ -248,6 +248,23 @@ plait_status pl_key_table_column(const pl_key_table *table, size_t column, pl_ve
                           table->heap, out, err);
 }
 
+plait_status pl_key_table_columns(const pl_key_table *table, size_t first, pl_vecs *columns,
+                                  plait_error *err)
+{
+    const pl_key_layout *layout = table->layout;
+    PL_TRY(pl_vecs_new(columns, layout->width, err));
+    for (size_t k = 0; k < layout->width; k++)
+        PL_TRY(pl_keys_unpack(layout, k, table->keys + first * layout->words, table->count - first,
+                              table->may_have_gaps, table->heap, &columns->at[k], err));
+    return PLAIT_OK;
+}
+
+size_t pl_key_table_bytes(const pl_key_table *table)
+{
+    return (table->count * table->layout->words + table->slot_count) * sizeof(uint64_t) +
+           table->heap->size;
+}
+
 plait_status pl_key_table_list(pl_key_table *table, pl_vec *const *columns, const uint32_t *rows,
                                size_t count, plait_error *err)
 {

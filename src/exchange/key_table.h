@@ -34,6 +34,12 @@ void pl_key_table_find(const pl_key_table *table, pl_vec *const *columns, const 
 plait_status pl_key_table_column(const pl_key_table *table, size_t column, pl_vec **out,
                                  plait_error *err);
 
+/* Fills the zeroed `columns` with all of them, for the keys from number `first` on. */
+plait_status pl_key_table_columns(const pl_key_table *table, size_t first, pl_vecs *columns,
+                                  plait_error *err);
+/* About how much memory it holds. */
+size_t pl_key_table_bytes(const pl_key_table *table);
+
 /* A table only for searching, filled in parallel from the first `rows` rows of `columns`, whose
  * text it borrows. A key's number is that of one of its rows; `ids` gets the number for each row.
  */

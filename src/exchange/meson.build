@@ -5,6 +5,7 @@ sources += files(
   'export.c',
   'grouper.c',
   'keep.c',
+  'key_numbers.c',
   'key_table.c',
   'keys.c',
   'metered.c',

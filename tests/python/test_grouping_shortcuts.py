@@ -111,3 +111,15 @@ def test_a_filter_that_suddenly_passes_every_row(tmp_path):
         frame = dd.read_parquet(tmp_path / "rows.parquet")
         got = frame[frame.k % 1100 > 700].compute()
     pd.testing.assert_frame_equal(got, rows[rows.k % 1100 > 700])
+
+
+@pytest.mark.parametrize("batch_rows", [4, 128], ids=["too many to number", "numbered"])
+@pytest.mark.parametrize("dropna", [True, False])
+def test_distinct_values_under_wide_keys(batch_rows, dropna):
+    table = table_with(RISING % 7)
+    table = table.assign(text=table.text.mask(table.n < 9), n=table.n % 11)
+    with plait.config.set({"batch-rows": batch_rows, "threads": 3}):
+        grouped = dd.from_pandas(table, npartitions=3).groupby(["text", "k"], dropna=dropna)
+        got = grouped[["n", "x"]].nunique().compute()
+    want = table.groupby(["text", "k"], dropna=dropna)[["n", "x"]].nunique()
+    pd.testing.assert_frame_equal(got, want)

@@ -1,6 +1,6 @@
-/* One aggregator finds the groups. Others beside it find distinct combinations of some columns,
- * and feed it once the input has ended: the keys and an argument for `nunique`, and each key alone
- * for the groups that no row has. */
+/* One aggregator finds the groups. Distinct combinations of some columns are found beside it,
+ * and fed to it once the input has ended: the keys and an argument for `nunique`, and each key
+ * alone for the groups that no row has. */
 #include "frame/aggregate/grouping.h"
 
 #include "exchange/drain.h"
@@ -8,6 +8,7 @@
 #include "exchange/shelf.h"
 #include "exchange/sort_stream.h"
 #include "frame/aggregate/aggregator.h"
+#include "frame/aggregate/combinations.h"
 #include "frame/aggregate/singles.h"
 
 /* A result of no more batches is ordered and cut as one table. */
@@ -17,7 +18,7 @@ typedef struct grouping grouping;
 
 typedef struct distinct {
     grouping *owner;
-    pl_aggregator *aggregator;
+    pl_combinations *combinations;
     size_t first_key, key_count;
     const pl_tally *tally; /* whose argument follows those keys, or NULL */
 } distinct;
@@ -36,6 +37,7 @@ struct grouping {
     const pl_measure *measures;
     size_t measure_count;
     pl_group_options options;
+    double likely_rows;
     size_t first_morsel; /* where positions start */
     bool takes_states;   /* in place of rows */
 
@@ -53,7 +55,7 @@ struct grouping {
 static void drop_grouping(grouping *group)
 {
     for (size_t i = 0; i < group->distincts.count; i++)
-        pl_release(group->distincts.at[i].aggregator);
+        pl_release(group->distincts.at[i].combinations);
     for (size_t worker = 0; group->scratch && worker < group->workers; worker++)
         pl_free(group->scratch[worker].at);
     pl_free(group->distincts.at);
@@ -66,19 +68,18 @@ static void drop_grouping(grouping *group)
 
 static plait_status add_distinct(grouping *group, distinct found, plait_error *err)
 {
-    const pl_run *run = group->input->run;
     PL_VALUES(columns);
     PL_AUTO plait_value *types = NULL;
-    PL_AUTO pl_state_layout *layout = NULL;
     PL_TRY(pl_values_extend(&columns, group->input->types->items + found.first_key, found.key_count,
                             err));
     if (found.tally)
         PL_TRY(pl_values_add(&columns, found.tally->input, err));
     PL_TRY(pl_list(columns.at, columns.count, &types, err));
-    PL_TRY(pl_state_layout_new(types, NULL, 0, PL_NO_LANDMARK, run, &layout, err));
+
     PL_TRY(PL_PUSH(&group->distincts, found, err));
-    return pl_aggregator_new(layout, types, group->workers, group->peers,
-                             &group->distincts.at[group->distincts.count - 1].aggregator, err);
+    pl_combining asked = {types, found.key_count, group->workers, group->peers, group->likely_rows};
+    return pl_combinations_new(asked, group->input->run,
+                               &group->distincts.at[group->distincts.count - 1].combinations, err);
 }
 
 static plait_status take_batch(pl_sink *sink, size_t worker, size_t morsel, const pl_batch *batch,
@@ -102,7 +103,7 @@ static plait_status take_batch(pl_sink *sink, size_t worker, size_t morsel, cons
         if (found->tally)
             (*scratch)[keys.width++] = batch->columns[found->tally->argument];
         keys.columns = *scratch;
-        PL_TRY(pl_aggregator_take(found->aggregator, worker, &keys, 0, err));
+        PL_TRY(pl_combinations_add(found->combinations, worker, &keys, err));
     }
     return PLAIT_OK;
 }
@@ -152,16 +153,13 @@ static plait_status start(grouping *group, bool shows_order, plait_error *err)
     return PLAIT_OK;
 }
 
-static plait_status receive_distinct(void *context, size_t worker, const pl_states *states,
+static plait_status receive_distinct(void *context, size_t worker, const pl_batch *batch,
                                      plait_error *err)
 {
     const distinct *found = context;
-    PL_VECS(columns);
-    PL_TRY(pl_states_export(states, &columns, err));
-    pl_batch batch = {columns.at[0]->length, columns.count, columns.at};
     if (!found->tally)
-        return pl_shelf_add(found->owner->shelf, &batch, NULL, err);
-    return pl_aggregator_take_only(found->owner->aggregator, worker, &batch, found->tally, err);
+        return pl_shelf_add(found->owner->shelf, batch, NULL, err);
+    return pl_aggregator_take_only(found->owner->aggregator, worker, batch, found->tally, err);
 }
 
 /* The values that one key takes, with every category if it is one. */
@@ -173,8 +171,8 @@ static plait_status find_levels(distinct *found, pl_vec **out, plait_error *err)
         PL_TRY(pl_vec_new(type, type->categories->vector->length, &codes, err));
         for (size_t code = 0; code < codes->length; code++)
             ((int32_t *)codes->data)[code] = (int32_t)code;
-        PL_TRY(pl_aggregator_take_only(found->aggregator, 0, &(pl_batch){codes->length, 1, &codes},
-                                       NULL, err));
+        PL_TRY(pl_combinations_add(found->combinations, 0, &(pl_batch){codes->length, 1, &codes},
+                                   err));
     }
     PL_AUTO plait_value *types = NULL;
     PL_AUTO plait_table *levels = NULL;
@@ -182,7 +180,7 @@ static plait_status find_levels(distinct *found, pl_vec **out, plait_error *err)
     pl_shelf **shelf = &found->owner->shelf;
     PL_TRY(pl_list(&type, 1, &types, err));
     PL_TRY(pl_shelf_new(types, 0, found->owner->input->run, shelf, err));
-    PL_TRY(pl_aggregator_finish(found->aggregator, receive_distinct, found, err));
+    PL_TRY(pl_combinations_finish(found->combinations, receive_distinct, found, err));
     PL_TRY(pl_shelf_stream(*shelf, NULL, 1, 1, &stream, err));
     PL_REPLACE(shelf, NULL);
     PL_TRY(pl_collect(stream, &levels, err));
@@ -219,9 +217,10 @@ static plait_status finish_distincts(grouping *group, plait_error *err)
     PL_TRY(pl_vecs_new(&levels, group->options.observed ? 0 : group->key_count, err));
     for (size_t i = 0; i < group->distincts.count; i++) {
         distinct *found = &group->distincts.at[i];
-        PL_TRY(found->tally ? pl_aggregator_finish(found->aggregator, receive_distinct, found, err)
-                            : find_levels(found, &levels.at[found->first_key], err));
-        PL_REPLACE(&found->aggregator, NULL);
+        PL_TRY(found->tally
+                   ? pl_combinations_finish(found->combinations, receive_distinct, found, err)
+                   : find_levels(found, &levels.at[found->first_key], err));
+        PL_REPLACE(&found->combinations, NULL);
     }
     /* Without keys there is one combination, so a reduction of no rows still has its row. */
     return levels.count == group->key_count ? add_combinations(group, &levels, err) : PLAIT_OK;
@@ -357,9 +356,10 @@ static plait_status try_singles(const grouping *group, const pl_group_work *work
     return pl_stream_regroup(chosen, &(size_t){0}, &chosen->partition_count, 1, out, err);
 }
 
-#define GROUPING(name, input, work, options)                  \
-    __attribute__((cleanup(drop_grouping))) grouping name = { \
-        {take_batch}, input, (work)->key_count, (work)->measures, (work)->measure_count, options}
+#define GROUPING(name, input, work, options)                                               \
+    __attribute__((cleanup(drop_grouping)))                                                \
+    grouping name = {{take_batch},          input,   (work)->key_count,  (work)->measures, \
+                     (work)->measure_count, options, (work)->likely_rows}
 
 static plait_status run_grouping(grouping *group, const pl_group_work *work, pl_stream **out,
                                  plait_error *err)
@@ -373,8 +373,7 @@ static plait_status run_grouping(grouping *group, const pl_group_work *work, pl_
         return PLAIT_OK;
     }
     pl_aggregator_expect(group->aggregator, work->likely_rows);
-    for (size_t i = 0; i < group->distincts.count; i++)
-        pl_aggregator_expect(group->distincts.at[i].aggregator, work->likely_rows);
+
     PL_TRY(pl_drain(rows, &group->sink, err));
     PL_TRY(finish_distincts(group, err));
     PL_TRY(shelve_groups(group, err));

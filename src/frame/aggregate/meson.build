@@ -2,6 +2,7 @@ sources += files(
   'aggregates.c',
   'aggregator.c',
   'bunches.c',
+  'combinations.c',
   'counts.c',
   'describe.c',
   'distinct.c',

@@ -168,9 +168,8 @@ pl_key_table *pl_states_keys(const pl_states *states)
 
 size_t pl_states_bytes(const pl_states *states)
 {
-    const pl_key_table *table = pl_states_keys(states);
-    size_t words = states->count * (states->layout->stride + table->layout->words);
-    return (words + table->slot_count) * sizeof(uint64_t) + table->heap->size + states->heap->size;
+    return pl_key_table_bytes(pl_states_keys(states)) +
+           states->count * states->layout->stride * sizeof(uint64_t) + states->heap->size;
 }
 
 void pl_states_use_piles(pl_states *states, pl_piles *piles, size_t worker)

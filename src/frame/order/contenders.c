@@ -137,10 +137,7 @@ static plait_status note_rows(void *shared, void *local, size_t morsel, const pl
     PL_TRY(PL_ALLOC(&rows, 2 * batch->rows, err));
     PL_TRY(pl_grouper_assign(own->grouper, batch->columns, batch->rows, &groups, err));
     PL_TRY(add_new_groups(self, own, err));
-    const uint32_t *ids = groups.ends ? rows + batch->rows : groups.ids;
-    for (size_t run = 0, row = 0; groups.ends && run < groups.count; run++)
-        for (; row < groups.ends[run]; row++)
-            rows[batch->rows + row] = groups.ids[run];
+    const uint32_t *ids = pl_groups_by_row(groups, rows + batch->rows);
 
     size_t found = find_contenders(self, own, ids, ranks, batch->rows, rows), kept = 0;
     for (size_t i = 0; i < found; i++)
@@ -156,10 +153,9 @@ static plait_status merge_notes(contest *self, notes *all, const notes *more, pl
 {
     PL_VECS(keys);
     PL_AUTO_FREE uint32_t *ids = NULL;
-    PL_TRY(pl_vecs_new(&keys, self->keys->width, err));
+
     PL_TRY(PL_ALLOC(&ids, more->groups, err));
-    for (size_t k = 0; k < keys.count; k++)
-        PL_TRY(pl_key_table_column(pl_grouper_table(more->grouper), k, &keys.at[k], err));
+    PL_TRY(pl_key_table_columns(pl_grouper_table(more->grouper), 0, &keys, err));
     PL_TRY(pl_key_table_add(pl_grouper_table(all->grouper), keys.at, NULL, more->groups, ids, err));
     PL_TRY(add_new_groups(self, all, err));
     for (size_t i = 0; i < more->groups * self->count; i++)

@@ -212,11 +212,8 @@ static plait_status find_groups(pl_grouper *grouper, pl_vec *const *columns, siz
 {
     pl_groups found;
     PL_TRY(pl_grouper_assign(grouper, columns, rows, &found, err));
-    if (ids && !found.ends)
+    if (ids && pl_groups_by_row(found, ids) != ids)
         memcpy(ids, found.ids, rows * sizeof *ids);
-    for (size_t run = 0, i = 0; ids && found.ends && run < found.count; run++)
-        for (uint32_t id = found.ids[run], end = found.ends[run]; i < end; i++)
-            ids[i] = id;
     return PLAIT_OK;
 }
 
