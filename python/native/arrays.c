@@ -57,6 +57,22 @@ static PyObject *array_elements(PyObject *module, PyObject *handle)
                          tuple_of(elements.strides, elements.rank));
 }
 
+/* It never waits, so it is spared the cost of listening for Ctrl-C. */
+static PyObject *describe_array(PyObject *module, PyObject *args)
+{
+    PyObject *handle;
+    int chunks;
+    if (!PyArg_ParseTuple(args, "Op", &handle, &chunks) || !pl_py_unwrap(handle))
+        return NULL;
+    plait_error err;
+    PLAIT_AUTO plait_value *asked = NULL;
+    PLAIT_AUTO plait_value *described = NULL;
+    if (plait_build(&asked, &err, "{s:v, s:b}", "x", pl_py_unwrap(handle), "chunks", chunks) ||
+        plait_call("array.describe", asked, NULL, &described, &err))
+        return pl_py_raise(&err);
+    return pl_py_decode(described);
+}
+
 int pl_py_add_arrays(PyObject *module)
 {
     static PyMethodDef functions[] = {
@@ -64,6 +80,8 @@ int pl_py_add_arrays(PyObject *module)
          "An array of the named type over a NumPy array's memory, which must not change."},
         {"array_elements", array_elements, METH_O,
          "The type, address, shape and strides of an array in memory."},
+        {"describe_array", describe_array, METH_VARARGS,
+         "The type of an array, and its shape or else its chunks."},
         {0},
     };
     return PyModule_AddFunctions(module, functions);

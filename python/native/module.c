@@ -1,6 +1,7 @@
 /* The module: calling the engine's methods, with the GIL released and Ctrl-C heard. */
 #include "native.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -68,9 +69,19 @@ static bool listen_for_interrupt(void)
     return sigaction(SIGINT, &action, NULL) == 0;
 }
 
+/* 0 until the thread has asked, which takes two system calls. */
+static _Thread_local enum { MAIN_THREAD = 1, OTHER_THREAD } this_thread;
+
+static void forget_thread(void)
+{
+    this_thread = 0;
+}
+
 static plait_status work_unlocked(pl_py_work *work, void *context, plait_error *err)
 {
-    bool on_main_thread = gettid() == getpid();
+    if (!this_thread)
+        this_thread = gettid() == getpid() ? MAIN_THREAD : OTHER_THREAD;
+    bool on_main_thread = this_thread == MAIN_THREAD;
     bool listening = on_main_thread && listen_for_interrupt();
     PyThreadState *thread = PyEval_SaveThread();
     plait_status status = work(context, on_main_thread ? &interrupted : NULL, err);
@@ -171,6 +182,7 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "plait._native", "Plait's engine.", -1,
                                      functions};
+    pthread_atfork(NULL, NULL, forget_thread);
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "version", plait_version()) < 0 ||
                    add_errors(module) < 0 || pl_py_add_values(module) < 0 ||

@@ -2,6 +2,15 @@
 #include "array/cut.h"
 #include "array/method.h"
 
+/* The blocks along the axes where they cannot be clipped. Sorted runs mean nothing without them. */
+static pl_grid whole_blocks(const pl_array *array)
+{
+    pl_grid grid = {0};
+    for (size_t axis = 0; axis < array->rank; axis++)
+        grid.along[axis] = array->whole_axes & PL_AXIS(axis) ? array->blocks.along[axis] : NULL;
+    return grid;
+}
+
 /* What two processes must agree on for their parts to fit together. */
 static plait_value *fingerprint(pl_builder *b, const plan *whole)
 {
@@ -11,6 +20,8 @@ static plait_value *fingerprint(pl_builder *b, const plan *whole)
         pl_value_absorb_bytes(&print, array->class_->name, strlen(array->class_->name));
         pl_value_absorb_bytes(&print, array->shape, array->rank * sizeof(int64_t));
         pl_value_absorb(&print, array->type);
+        pl_grid uncut = whole_blocks(array);
+        pl_absorb_grid(&print, &uncut);
         for (size_t i = 0; i < array->inputs->count; i++)
             pl_value_absorb_bytes(&print, &each->slot.inputs[i]->number, sizeof(size_t));
     }
@@ -186,6 +197,8 @@ static pl_array *given_node(pl_builder *b, const pl_array *like, plait_value *co
     detail->parts = pl_retain(pl_own_list(b, parts, count));
     find_grid(b, entries, parts, count, &detail->grid);
     draft.grain = (pl_grid){0};
+    draft.blocks = whole_blocks(like);
+    draft.whole_axes = like->whole_axes;
     return in_place_of(like, pl_array_new(b, &draft, NULL, 0, NULL, 0));
 }
 

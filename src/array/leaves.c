@@ -100,7 +100,7 @@ pl_array *pl_array_evaluate(pl_builder *b, pl_array *array)
         (held && pl_tile_is_dense(held, &region, pl_c_order(array->rank), array->type->width)))
         return array;
     PL_TILE(tile);
-    b->computed |= array->rests_on_blocks;
+    b->computed |= array->rests_on_blocks && !array->is_slight;
     if (!pl_ok(b, pl_arrays_compute(&array, 1, b->run, true, &tile, b->err)))
         return pl_stand_in();
     return pl_rechunk(b, pl_array_of_tile(b, array->type, array->rank, array->shape, &tile),

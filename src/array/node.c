@@ -308,8 +308,12 @@ pl_array *pl_array_new(pl_builder *b, const pl_array *draft, pl_array *const *in
     if (pl_ok(b, pl_list(inputs, count, &whole.inputs, b->err)))
         whole.inputs = pl_own(b, whole.inputs);
     whole.rests_on_blocks = draft->class_->in_blocks;
-    for (size_t i = 0; i < count; i++)
+    whole.is_slight = pl_array_size(draft) <= PL_TASK_SIZE && !draft->blocking &&
+                      (count || !draft->class_->in_blocks);
+    for (size_t i = 0; i < count; i++) {
         whole.rests_on_blocks |= inputs[i]->rests_on_blocks;
+        whole.is_slight &= inputs[i]->is_slight;
+    }
     settle_order(&whole);
     settle_grain(&whole);
     pl_array *array = copy_of(b, &whole);

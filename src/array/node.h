@@ -33,6 +33,7 @@ typedef struct pl_array {
     bool blocking;      /* making one belongs on the lane */
 
     bool rests_on_blocks; /* it is made in blocks, or from something that is */
+    bool is_slight;       /* it and all beneath it are small, and made by the engine from memory */
     plait_value *inputs;  /* LIST of nodes */
     void *detail;         /* counted; the class's own */
 } pl_array;
@@ -79,7 +80,7 @@ typedef struct pl_builder {
     pl_values owned;
     int64_t trial_length; /* see pl_array_is_pending() */
     bool guessed;
-    bool computed; /* something that is made in blocks */
+    bool computed; /* something that is made in blocks, and is not slight */
 } pl_builder;
 
 void pl_builder_drop(pl_builder *b);

@@ -47,15 +47,14 @@ static pl_array *read_variable(pl_builder *b, const pl_variable *variable, bool 
     pl_array *x = pl_array_read(b, &variable->stored);
     if (!decode || !pl_is_numeric(stored))
         return x;
-    double wrap = 0;
-    if (packing->is_unsigned && pl_is_signed(stored)) {
-        x = pl_astype(b, x, pl_type(stored->id + PLAIT_UINT8 - PLAIT_INT8));
-        wrap = ldexp(1, 8 * (int)stored->width);
-    }
+    x = pl_astype(b, x, pl_meant_type(variable));
+    double wrap = packing->flips_sign ? ldexp(1, 8 * (int)stored->width) : 0;
     plait_value *numbers[PL_MAX_MISSING], *missing = NULL;
     size_t count = 0;
     for (size_t i = 0; pl_is_float(type) && i < packing->missing_count; i++) {
-        double mark = packing->missing[i] + (packing->missing[i] < 0 ? wrap : 0);
+        double mark = packing->missing[i];
+        if (pl_is_signed(stored) ? mark < 0 : mark >= wrap / 2)
+            mark += pl_is_signed(stored) ? wrap : -wrap;
         if (type->id != PLAIT_FLOAT32 || (float)mark == mark) /* otherwise nothing equals it */
             numbers[count++] = PL_REAL(b, mark);
     }

@@ -197,6 +197,7 @@ plait_status plait_cursor_open(const plait_frame *frame, const plait_options *op
     PL_AUTO plait_value *args = NULL;
     PL_TRY(PL_REF_NEW(&cursor, destroy_cursor, err));
     PL_TRY(pl_run_from(options, &cursor->run, err));
+    PL_STOP_ON(cursor->run.stop);
     PL_TRY(plait_build(&args, err, "{s:v}", "self", frame));
     PL_TRY(pl_invoke("settled", args, &cursor->run, &cursor->frame, err));
 
@@ -212,6 +213,7 @@ plait_status plait_cursor_open(const plait_frame *frame, const plait_options *op
 
 plait_status plait_cursor_next(plait_cursor *cursor, plait_table **out, plait_error *err)
 {
+    PL_STOP_ON(cursor->run.stop);
     PL_AUTO plait_table *part = NULL;
     if (cursor->position.stream) {
         PL_TRY(pl_cursor_next(&cursor->position, &part, err));

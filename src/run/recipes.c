@@ -2,6 +2,7 @@
 #include <plait/plan.h>
 
 #include "array/method.h"
+#include "base/stop.h"
 #include "format/source.h"
 #include "frame/method.h"
 #include "frame/order/divisions.h"
@@ -130,6 +131,7 @@ plait_status plait_deserialise(const void *bytes, size_t size, const plait_value
 {
     pl_run run;
     PL_TRY(pl_run_from(options, &run, err));
+    PL_STOP_ON(run.stop);
     return pl_deserialise((pl_span){bytes, size}, externals, &recipes, &run, out, err);
 }
 

@@ -192,3 +192,45 @@ def test_schema_and_describe(tmp_path, source):
     found = next(row for row in rows("describe") if row.startswith("v,")).split(",")[1:]
     right = [v.count(), v.mean(), v.std(ddof=1), v.min(), v.max()]
     np.testing.assert_allclose(np.array(found, float), right)
+
+
+@pytest.mark.parametrize("has_coordinate", [False, True])
+def test_a_variable_is_as_long_as_its_unlimited_dimension(tmp_path, has_coordinate):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        for dim, length in zip("tyx", (None, *SHAPE[1:]), strict=True):
+            file.createDimension(dim, length)
+        if has_coordinate:
+            file.createVariable("t", "i4", "t")[:2] = [0, 1]
+        for name, written in {"early": 6, "never": 0, "late": 11}.items():
+            options = {"zlib": True, "chunksizes": (4, 4, 4), "fill_value": -1}
+            variable = file.createVariable(name, "f4", tuple("tyx"), **options)
+            variable[:written] = numbers("f4")[:written]
+    assert not has_coordinate or da.from_netcdf(tmp_path / "a.nc", "t").shape == SHAPE[:1]
+    for name, expected in xr.load_dataset(tmp_path / "a.nc").items():
+        assert_reads(da.from_netcdf(tmp_path / "a.nc", name), expected.values)
+
+
+@pytest.mark.parametrize("dtype, unsigned", [("i1", "true"), ("u1", "false"), ("u1", "true")])
+@pytest.mark.parametrize("masked", [False, True])
+def test_the_attribute_unsigned_corrects_either_type(tmp_path, dtype, unsigned, masked):
+    values = (numbers("u1") * 2).view(dtype)
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        for dim, length in zip("tyx", SHAPE, strict=True):
+            file.createDimension(dim, length)
+        fill = np.uint8(198).view(dtype) if masked else None
+        file.createVariable("v", dtype, tuple("tyx"), fill_value=fill)[:] = values
+        file["v"]._Unsigned = unsigned
+    assert_reads(
+        da.from_netcdf(tmp_path / "a.nc", "v"), xr.load_dataset(tmp_path / "a.nc").v.values
+    )
+
+
+def test_zarr_extensions_are_refused_unless_they_are_optional(tmp_path):
+    folder = tmp_path / "a[1].zarr"
+    da.to_zarr(numbers("f4"), folder)
+    known = (folder / "zarr.json").read_text().lstrip("{")
+    (folder / "zarr.json").write_text('{"extra": {"must_understand": false}, ' + known)
+    assert_reads(da.from_zarr(folder), numbers("f4"))
+    (folder / "zarr.json").write_text('{"extra": {"name": "offset"}, ' + known)
+    with pytest.raises(ValueError, match="extra"):
+        da.from_zarr(folder)

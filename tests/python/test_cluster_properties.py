@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import plait
+import plait.array as da
 from plait import _array_fragments
 from plait.distributed import Client, LocalCluster
 from random_plans import draw_plan
@@ -59,3 +60,21 @@ def test_array_chains(seeds, monkeypatch):
             except Exception as error:
                 error.add_note(f"seed {seed}")
                 raise
+
+
+def test_checking_small_arguments_leaves_a_plan_fit_to_cut():
+    x = da.random.default_rng(0).normal(size=1000)
+    assert _array_fragments.can_cut([x, da.histogram(x, 5, (0, 1))[0], da.isin(x, [2, 1])])
+    assert not _array_fragments.can_cut([x[x > 0]])
+
+
+def test_sorted_runs_pass_between_fragments(monkeypatch):
+    monkeypatch.setattr("plait._remote.PlanDiffers", ())
+    values = da.random.default_rng(0).random(300_000).compute()
+    with (
+        plait.config.set({"memory-limit": "8MB", "batch-rows": 256}),
+        ThreadPoolExecutor(2) as pool,
+    ):
+        ordered = da.sort(values)[::7]
+        assert "runs" in ordered.explain()
+        assert ordered.compute(scheduler=pool).tolist() == sorted(values)[::7]

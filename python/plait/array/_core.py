@@ -31,9 +31,11 @@ def call(method: str, /, **arguments: Any) -> Array:
     dtype = arguments.get("dtype")
     if dtype is not None:
         arguments["dtype"] = type_name(dtype)
-    result = Array(_engine.call(f"array.{method}", **arguments))
+    result = Array(_engine.call_with(f"array.{method}", arguments))
     if dtype is not None:
         return shown_as(result._handle, np.dtype(dtype))
+    if not _coarse_class.cache_info().currsize:
+        return result
     given = [x for arg in arguments.values() for x in (arg if type(arg) is list else (arg,))]
     if not any(isinstance(x, _Coarse) for x in given) or result.dtype.kind not in "mM":
         return result
@@ -52,6 +54,7 @@ def in_memory(values: Any) -> Array:
     return shown_as(handle_of(values), np.asarray(values).dtype)
 
 
+@functools.cache
 def _public(name: str, module: str = "") -> Any:
     return getattr(importlib.import_module(f"plait.array{module}"), name, None)
 
@@ -86,7 +89,21 @@ def operands(*values: Any) -> list[Any]:
     return given
 
 
+def directly(name: str, values: Sequence[Any]) -> Array | None:
+    """The engine's function `name`, or None if any of `values` needs converting."""
+    given = []
+    for value in values:
+        given.append(value._handle if type(value) is Array else value)  # which may change its class
+        if type(value) not in (Array, float, bool) and not (
+            type(value) is int and abs(value) < 2**63
+        ):
+            return None
+    return Array(_engine.call_with("array.elementwise", {"name": name, "operands": given}))
+
+
 def elementwise(name: str, *values: Any, **options: Any) -> Array:
+    if not options and (result := directly(name, values)) is not None:
+        return result
     return call("elementwise", name=name, operands=operands(*values), options=options)
 
 
@@ -145,10 +162,15 @@ def _key(key: Any) -> list[Any]:
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[[Array, Any], Any]:
+    in_engine = name not in ("divmod", "matmul")
+
     def apply(self: Array, other: Any) -> Any:
+        pair = (other, self) if reflected else (self, other)
+        if in_engine and (result := directly(name, pair)) is not None:
+            return result
         if _defers_to(other) or (other is None and name.endswith("equal")):
             return NotImplemented
-        return _public(name)(other, self) if reflected else _public(name)(self, other)
+        return _public(name)(*pair)
 
     return apply
 
@@ -211,9 +233,10 @@ class Array(Lazy):
 
     def _describe(self, chunks: bool = False) -> Any:
         if chunks not in self._described:
-            name, axes = _engine.call("array.describe", x=self._handle, chunks=chunks)
-            unknown = (math.nan,) if chunks else math.nan
-            axes = tuple(unknown if axis in (None, (None,)) else axis for axis in axes)
+            name, axes = _native.describe_array(self._handle, chunks)
+            unknown, shown = ((None,), (math.nan,)) if chunks else (None, math.nan)
+            if unknown in axes:
+                axes = tuple(shown if axis == unknown else axis for axis in axes)
             self._described[chunks] = np.dtype(name), axes
         return self._described[chunks]
 

@@ -56,13 +56,18 @@ def handle_of(values: Any, copy: bool = True) -> _native.Handle:
     return _native.array_from_buffer(name, array)
 
 
+@functools.cache
+def _type_code(name: str) -> str:
+    return np.dtype(name).str
+
+
 class _Elements:
     def __init__(self, handle: _native.Handle) -> None:
         name, address, shape, strides = _native.array_elements(handle)
         self._handle = handle
         self.__array_interface__ = {
             "version": 3,
-            "typestr": np.dtype(name).str,
+            "typestr": _type_code(name),
             "data": (address, False),
             "shape": shape,
             "strides": strides,

@@ -24,6 +24,8 @@ _PICKING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
 
 
 def _axes(x: Array, axis: Any) -> Any:
+    if type(axis) is int:
+        return (normalize_axis_index(axis, x.ndim),)
     return None if axis is None else normalize_axis_tuple(axis, x.ndim)
 
 
@@ -56,15 +58,11 @@ def reduce(
         neutral = {"sum": False, "prod": True, "any": False, "all": True}.get(plain, initial)
         refuse(name, where=where if neutral is None else None)
         x = elementwise("where", where, x, neutral)
-    result = call(
-        "reduce",
-        x=x,
-        name=name,
-        axis=_axes(x, axis),
-        dtype=dtype,
-        keepdims=bool(keepdims),
-        **options,
-    )
+    if keepdims:
+        options["keepdims"] = True
+    if dtype is not None:
+        options["dtype"] = dtype
+    result = call("reduce", x=x, name=name, axis=_axes(x, axis), **options)
     if initial is not None:
         result = elementwise(_COMBINED_BY[plain], result, np.asarray(initial, result.dtype))
     return delivered(result, out)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plait.array import _gufunc, _products, _reductions
-from plait.array._core import Array, call, delivered, elementwise, lazy, operands, refuse
+from plait.array._core import Array, call, delivered, directly, elementwise, lazy, operands, refuse
 from plait.array._memory import is_coarse
 
 __all__ = [
@@ -37,8 +37,12 @@ class Ufunc:
 
     def __init__(self, ufunc: Any) -> None:
         self._ufunc, self.__name__, self.__doc__ = ufunc, ufunc.__name__, ufunc.__doc__
+        self._in_engine = self.__name__ in _NAMES - _PAIRS.keys()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        is_usual = self._in_engine and len(args) == self._ufunc.nin and not kwargs
+        if is_usual and (result := directly(self.__name__, args)) is not None:
+            return result
         if any(hasattr(arg, "dims") for arg in args):  # xarray's objects unwrap themselves
             return self._ufunc(*args, **kwargs)
         inputs, out = args[: self._ufunc.nin], args[self._ufunc.nin :]

@@ -47,14 +47,25 @@ plait_status pl_variable_note_text(pl_variable *variable, const char *attribute,
                                    plait_error *err)
 {
     size_t length = strnlen(text.at, text.count);
-    if (!strcmp(attribute, "_Unsigned"))
-        variable->packing.is_unsigned = length == 4 && !memcmp(text.at, "true", 4);
+    const char *contrary = pl_is_signed(variable->stored.type) ? "true" : "false";
+    if (!strcmp(attribute, "_Unsigned") && pl_is_integer(variable->stored.type))
+        variable->packing.flips_sign =
+            length == strlen(contrary) && !memcmp(text.at, contrary, length);
     plait_value **kept = !strcmp(attribute, "units")      ? &variable->units
                          : !strcmp(attribute, "calendar") ? &variable->calendar
                                                           : NULL;
     if (!kept || *kept || !pl_utf8_valid(text.at, length))
         return PLAIT_OK;
     return plait_build(kept, err, "t", text.at, length);
+}
+
+const plait_type *pl_meant_type(const pl_variable *variable)
+{
+    const plait_type *stored = variable->stored.type;
+    int to_unsigned = PLAIT_UINT8 - PLAIT_INT8;
+    if (!variable->packing.flips_sign)
+        return stored;
+    return pl_type(stored->id + (pl_is_signed(stored) ? to_unsigned : -to_unsigned));
 }
 
 const plait_type *pl_unpacked_type(const pl_variable *variable)
@@ -69,10 +80,8 @@ const plait_type *pl_unpacked_type(const pl_variable *variable)
         is_single = packing->scale_type == single;
     else if (packing->missing_count && pl_is_integer(stored))
         is_single = stored->width <= 2;
-    else if (packing->is_unsigned && pl_is_signed(stored))
-        return pl_type(stored->id + PLAIT_UINT8 - PLAIT_INT8);
     else
-        return stored;
+        return pl_meant_type(variable);
     return is_single ? single : pl_type(PLAIT_FLOAT64);
 }
 

@@ -12,7 +12,7 @@ typedef struct pl_packing {
     size_t missing_count;
     double scale, offset;
     const plait_type *scale_type, *offset_type; /* NULL where the attribute is absent */
-    bool is_unsigned;                           /* whatever the stored type says */
+    bool flips_sign; /* _Unsigned contradicts the stored integers' type */
 } pl_packing;
 
 /* The first member of a format's own struct. */
@@ -33,7 +33,8 @@ void pl_variable_drop(pl_variable *variable);
 plait_status pl_variable_name(pl_variable *variable, const char *format, const char *name,
                               const char *place, plait_error *err);
 
-/* These take note of an attribute if it is one that matters. The first is given each number. */
+/* These take note of an attribute if it is one that matters, once the type is known. The first is
+ * given each number. */
 void pl_variable_note_number(pl_variable *variable, const char *attribute, double number,
                              const plait_type *type);
 plait_status pl_variable_note_text(pl_variable *variable, const char *attribute, pl_span text,
@@ -42,6 +43,8 @@ plait_status pl_variable_note_text(pl_variable *variable, const char *attribute,
 /* The attributes that they look for, and then NULL. */
 extern const char *const pl_noted_attributes[];
 
+/* The stored type, as _Unsigned corrects it. */
+const plait_type *pl_meant_type(const pl_variable *variable);
 /* The type that xarray gives to the unpacked numbers. */
 const plait_type *pl_unpacked_type(const pl_variable *variable);
 

@@ -94,25 +94,82 @@ static plait_status note_attribute(pl_variable *variable, hid_t dataset, const c
     return PLAIT_OK;
 }
 
-static plait_status name_after(hid_t dataset, plait_value **out, plait_error *err)
+static plait_status name_after(const char *path, plait_value **out, plait_error *err)
 {
-    char path[LONGEST_NAME] = "";
-    H5Iget_name(dataset, path, sizeof path);
     const char *slash = strrchr(path, '/');
     if (!slash || !pl_utf8_valid(slash, strlen(slash)))
         return PLAIT_OK;
     return plait_build(out, err, "s", slash + 1);
 }
 
-/* Each dimension is a data set, to which a variable's DIMENSION_LIST refers. */
-static plait_status name_dimensions(pl_variable *variable, hid_t dataset, plait_error *err)
+static int64_t length_along(hid_t dataset, size_t axis)
 {
-    size_t rank = variable->stored.rank;
+    hsize_t lengths[H5S_MAX_RANK];
+    H5_AUTO hid_t space = H5Dget_space(dataset);
+    int rank = H5Sget_simple_extent_dims(space, lengths, NULL);
+    return rank > 0 && axis < (size_t)rank ? (int64_t)lengths[axis] : 0;
+}
+
+/* An unlimited dimension is as long as the longest of its variables, which REFERENCE_LIST names. */
+static plait_status measure_dimension(hid_t scale, int64_t *length, plait_error *err)
+{
+    *length = is_only_a_dimension(scale) ? 0 : length_along(scale, 0);
+    typedef struct user {
+        hobj_ref_t dataset;
+        int dimension;
+    } user;
+    H5_AUTO hid_t list = attribute_of(scale, "REFERENCE_LIST");
+    H5_AUTO hid_t space = H5Aget_space(list);
+    H5_AUTO hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(user));
+    H5Tinsert(type, "dataset", offsetof(user, dataset), H5T_STD_REF_OBJ);
+    H5Tinsert(type, "dimension", offsetof(user, dimension), H5T_NATIVE_INT);
+    hssize_t count = H5Sget_simple_extent_npoints(space);
+    PL_AUTO_FREE user *users = NULL;
+    PL_TRY(PL_NEW(&users, PL_MAX(count, 0), err));
+    if (count > 0 && H5Aread(list, type, users) < 0)
+        return h5_failure(err);
+    for (hssize_t i = 0; i < count; i++) {
+        H5_AUTO hid_t other = H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &users[i].dataset);
+        int64_t reached = length_along(other, (size_t)users[i].dimension);
+        *length = PL_MAX(*length, reached);
+    }
+    return PLAIT_OK;
+}
+
+static plait_status adopt_dimension(nc_variable *variable, size_t axis, hid_t scale,
+                                    plait_error *err)
+{
+    /* Under the lock. A file's variables are opened in turn, and each would visit all the others.
+     */
+    static pl_hash last_measured;
+    static int64_t last_length;
+    pl_variable *base = &variable->base;
+    char path[LONGEST_NAME] = "";
+    H5Iget_name(scale, path, sizeof path);
+    PL_TRY(name_after(path, &base->dimensions[axis], err));
+    if (!(base->unlimited >> axis & 1))
+        return PLAIT_OK;
+
+    plait_value key = {0};
+    pl_files_absorb(&(pl_files){&variable->file, 1}, &key);
+    pl_value_absorb_bytes(&key, path, strlen(path));
+    if (memcmp(&key.hash, &last_measured, sizeof key.hash) != 0) {
+        last_measured = (pl_hash){0};
+        PL_TRY(measure_dimension(scale, &last_length, err));
+        last_measured = key.hash;
+    }
+    base->stored.shape[axis] = PL_MAX(base->stored.shape[axis], last_length);
+    return PLAIT_OK;
+}
+
+/* Each dimension is a data set, to which a variable's DIMENSION_LIST refers. */
+static plait_status follow_dimensions(nc_variable *variable, hid_t dataset, plait_error *err)
+{
+    size_t rank = variable->base.stored.rank;
     H5_AUTO hid_t list = attribute_of(dataset, "DIMENSION_LIST");
     if (list < 0)
-        return rank && H5Aexists(dataset, "CLASS") > 0
-                   ? name_after(dataset, &variable->dimensions[0], err)
-                   : PLAIT_OK;
+        return rank && H5Aexists(dataset, "CLASS") > 0 ? adopt_dimension(variable, 0, dataset, err)
+                                                       : PLAIT_OK;
     H5_AUTO hid_t space = H5Aget_space(list);
     H5_AUTO hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
     hvl_t scales[PL_MAX_RANK];
@@ -122,7 +179,7 @@ static plait_status name_dimensions(pl_variable *variable, hid_t dataset, plait_
     for (size_t axis = 0; axis < rank; axis++) {
         if (scales[axis].len && !status) {
             H5_AUTO hid_t scale = H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, scales[axis].p);
-            status = name_after(scale, &variable->dimensions[axis], err);
+            status = adopt_dimension(variable, axis, scale, err);
         }
         H5free_memory(scales[axis].p);
     }
@@ -162,20 +219,31 @@ static plait_status read_by_library(nc_variable *variable, reader *self, const p
                                     void *data, plait_error *err)
 {
     const pl_stored_array *stored = &variable->base.stored;
-    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK];
+    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK], written[PL_MAX_RANK], origin[PL_MAX_RANK] = {0};
+    bool any = true;
     for (size_t axis = 0; axis < stored->rank; axis++) {
         start[axis] = box->start[axis];
         count[axis] = box->count[axis];
+        written[axis] = PL_MIN(box->count[axis], variable->written[axis] - box->start[axis]);
+        any &= box->start[axis] < variable->written[axis];
     }
-    memset(data, 0, pl_box_size(stored, box)); /* what was never written may have no fill value */
     H5_LOCKED;
     PL_TRY(open_dataset(variable, self, err));
+    hid_t type = native_type(stored->type->id);
+    H5_AUTO hid_t creation = H5Dget_create_plist(self->dataset);
+    uint64_t fill = 0; /* for what was never written, which may have no fill value */
+    H5Pget_fill_value(creation, type, &fill);
+    pl_fill_elements(data, pl_box_size(stored, box), &fill, stored->type->width);
+    if (!any)
+        return PLAIT_OK;
     H5_AUTO hid_t from = H5Dget_space(self->dataset);
     H5_AUTO hid_t to = H5Screate_simple((int)stored->rank, count, NULL);
-    if ((stored->rank && H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, count, NULL) < 0) ||
-        H5Dread(self->dataset, native_type(stored->type->id), to, from, H5P_DEFAULT, data) < 0)
+    if (stored->rank &&
+        (H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, written, NULL) < 0 ||
+         H5Sselect_hyperslab(to, H5S_SELECT_SET, origin, NULL, written, NULL) < 0))
         return h5_failure(err);
-    return PLAIT_OK;
+    return H5Dread(self->dataset, type, to, from, H5P_DEFAULT, data) < 0 ? h5_failure(err)
+                                                                         : PLAIT_OK;
 }
 
 typedef struct nc_place {
@@ -229,7 +297,10 @@ static plait_status read_chunk(nc_variable *variable, reader *self, const pl_box
 {
     pl_chunk_coder *coder = &self->coder;
     h5_chunk chunk = {0};
-    if (variable->format.size)
+    bool direct = variable->format.size;
+    for (size_t axis = 0; axis < variable->base.stored.rank; axis++)
+        direct &= box->start[axis] + box->count[axis] <= variable->written[axis];
+    if (direct)
         PL_TRY(find_chunk(variable, self, box, &chunk, err));
     if (!chunk.size)
         return read_by_library(variable, self, box, data, err);
@@ -280,6 +351,8 @@ static plait_status find_layout(nc_variable *variable, hid_t dataset, plait_erro
     pl_chunk_format *format = &variable->format;
     H5_AUTO hid_t creation = H5Dget_create_plist(dataset);
     H5D_layout_t layout = H5Pget_layout(creation);
+    if (layout != H5D_CHUNKED) /* nothing else can grow */
+        variable->base.unlimited = 0;
     if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0)
         return pl_fail(err, PLAIT_UNSUPPORTED, "'%s' is kept in other files", variable->name);
     stored->read = read_box;
@@ -319,10 +392,10 @@ static plait_status find_shape(nc_variable *variable, hid_t dataset, plait_error
     if (H5Sget_simple_extent_dims(space, lengths, limits) < 0)
         return h5_failure(err);
     for (size_t axis = 0; axis < stored->rank; axis++) {
-        stored->shape[axis] = (int64_t)lengths[axis];
+        stored->shape[axis] = variable->written[axis] = (int64_t)lengths[axis];
         variable->base.unlimited |= (uint32_t)(limits[axis] == H5S_UNLIMITED) << axis;
     }
-    return pl_block_size(stored->rank, stored->shape, stored->type->width, NULL, &(size_t){0}, err);
+    return PLAIT_OK;
 }
 
 plait_status nc_hdf5_open(nc_variable *variable, const char *name, plait_error *err)
@@ -349,7 +422,9 @@ plait_status nc_hdf5_open(nc_variable *variable, const char *name, plait_error *
     PL_TRY(find_layout(variable, dataset, err));
     for (const char *const *noted = pl_noted_attributes; *noted; noted++)
         PL_TRY(note_attribute(&variable->base, dataset, *noted, err));
-    return name_dimensions(&variable->base, dataset, err);
+    PL_TRY(follow_dimensions(variable, dataset, err));
+    const pl_stored_array *stored = &variable->base.stored;
+    return pl_block_size(stored->rank, stored->shape, stored->type->width, NULL, &(size_t){0}, err);
 }
 
 /* Listing */

@@ -8,6 +8,7 @@
 #include "format/netcdf/hdf5_file.h"
 
 #include <pthread.h>
+#include <time.h>
 #if H5_VERSION_GE(1, 13, 0)
 #include <H5FDdevelop.h>
 #endif
@@ -33,12 +34,36 @@ static struct {
     plait_error error;
 } shared;
 
+/* A child must not inherit the library in the middle of a call. The wait is bounded, since that
+ * call may be reading through a host that needs the forking thread to go on. */
+static _Thread_local bool locked_for_fork;
+
+static void lock_for_fork(void)
+{
+    enum { MOST_SECONDS = 2 };
+    locked_for_fork =
+        pthread_mutex_timedlock(&mutex, &(struct timespec){time(NULL) + MOST_SECONDS}) == 0;
+}
+
+static void unlock_after_fork(void)
+{
+    if (locked_for_fork)
+        pthread_mutex_unlock(&mutex);
+}
+
+static void start_library(void)
+{
+    /* Once a read has failed, the library's clean-up at exit prints a long complaint. */
+    H5dont_atexit();
+    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork);
+}
+
 int h5_lock(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_library);
     pthread_mutex_lock(&mutex);
-    /* Once a read has failed, the library's clean-up at exit prints a long complaint. */
-    if (!shared.access)
-        H5dont_atexit();
+
     H5Eget_auto2(H5E_DEFAULT, &shared.printer, &shared.printer_data);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     shared.status = PLAIT_OK;

@@ -28,6 +28,7 @@ typedef struct nc_variable {
     pl_chunk_format format;
     uint64_t offset; /* of the elements, if they lie in the file as they are */
 
+    int64_t written[PL_MAX_RANK]; /* less than the shape if other variables have grown further */
     /* Where the chunks that were looked up last lie, under HDF5's lock. */
     struct nc_place *places;
     size_t place_count, openings;

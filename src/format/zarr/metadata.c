@@ -232,12 +232,34 @@ static plait_status parse_shards(zarr_array *array, json_object *codec, plait_er
     return PLAIT_OK;
 }
 
+/* A member that the specification does not name may change what the chunks mean, unless it says
+ * that it need not be understood. */
+static plait_status refuse_extensions(json_object *root, plait_error *err)
+{
+    static const char *const known[] = {
+        "zarr_format",         "node_type",  "shape",  "data_type",  "chunk_grid",
+        "chunk_key_encoding",  "fill_value", "codecs", "attributes", "dimension_names",
+        "storage_transformers"};
+    json_object_iter each;
+    json_object_object_foreachC(root, each)
+    {
+        size_t at = 0;
+        while (at < PL_COUNT(known) && strcmp(each.key, known[at]) != 0)
+            at++;
+        if (at == PL_COUNT(known) && !is(member(each.val, "must_understand"), "false"))
+            return pl_fail(err, PLAIT_UNSUPPORTED, "the extension %.200s is not supported",
+                           each.key);
+    }
+    return PLAIT_OK;
+}
+
 static plait_status parse_version_3(zarr_array *array, json_object *root, int64_t *order,
                                     plait_error *err)
 {
     pl_stored_array *stored = &array->base.stored;
     json_object *grid = member(root, "chunk_grid"), *keys = member(root, "chunk_key_encoding");
     json_object *codecs = member(root, "codecs");
+    PL_TRY(refuse_extensions(root, err));
     if (!is(name_of(grid), "regular"))
         return unsupported("grid", grid, err);
     if (length_of(member(root, "storage_transformers")))
