@@ -12,10 +12,14 @@ wanted_libraries = {
   'libzstd': ['libzstd-dev'],
   'zlib': ['zlib1g-dev'],
   'blosc': ['libblosc-dev', 'blosc'],
+  'bzip2': ['libbz2-dev', 'archives'],
   'expat': ['libexpat1-dev', 'http'],
   'hdf5': ['libhdf5-dev', 'hdf5'],
   'libcurl': ['libcurl4-openssl-dev', 'http'],
+  'libisal': ['libisal-dev', 'isal'],
+  'liblzma': ['liblzma-dev', 'archives'],
   'libpq': ['libpq-dev', 'postgres'],
+  'libzip': ['libzip-dev', 'archives'],
   'openblas': ['libopenblas-serial-dev', 'blas'],
   'sleef': ['libsleef-dev', 'sleef'],
   'sqlite3': ['libsqlite3-dev', 'sqlite'],
@@ -30,6 +34,10 @@ foreach name, about : wanted_libraries
     continue
   endif
   found = dependency(name, method: 'pkg-config', version: least_versions.get(name, []), required: false)
+  if name == 'bzip2' and not found.found() # Debian's has no pkg-config file
+    bare = cc.find_library('bz2', has_headers: 'bzlib.h', required: false)
+    found = bare.found() ? declare_dependency(dependencies: bare) : found
+  endif
   if found.found()
     found_libraries += {name: found}
     # xxHash is compiled in from its header.

@@ -33,9 +33,9 @@ static file_format format_of_start(const char *start, size_t size)
 file_format format_of_name(const char *path)
 {
     static const char *const patterns[] = {
-        [CSV] = "*.[ct]sv?(.gz|.zst)",
+        [CSV] = "*.[ct]sv?(.gz|.zst|.bz2|.xz|.zip)",
         [PARQUET] = "*.@(parquet|parq|pq)",
-        [JSON] = "*.@(jsonl|ndjson|json)?(.gz|.zst)",
+        [JSON] = "*.@(jsonl|ndjson|json)?(.gz|.zst|.bz2|.xz|.zip)",
     };
     file_format format = JSON;
     while (format && fnmatch(patterns[format], path, FNM_CASEFOLD | FNM_EXTMATCH) != 0)

@@ -369,9 +369,10 @@ static plait_status copy_rest(pl_export *self, plait_error *err)
     size_t rows = 0, width = self->targets.count;
     for (const piece *from = self->pieces + self->claimed; from < self->pieces + self->placed;
          rows += from++->rows)
-        for (size_t i = 0; i < from->cells.count; i++)
-            PL_TRY(PL_PUSH(&rest, ((leftover){&self->targets.at[i % width], &from->cells.at[i]}),
-                           err));
+        for (size_t column = 0; column < width; column++) /* whose batches may share entries */
+            for (size_t i = column; i < from->cells.count; i += width)
+                PL_TRY(PL_PUSH(&rest, ((leftover){&self->targets.at[column], &from->cells.at[i]}),
+                               err));
     return pl_share_cells(rows * width, rest.count, copy_leftover, rest.at, err);
 }
 

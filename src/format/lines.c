@@ -4,7 +4,7 @@
 
 #include "column/args.h"
 #include "column/rows.h"
-#include "format/csv/decode.h"
+#include "format/decode.h"
 
 enum { PIECE_ROWS = 1 << 15, PIECE_BYTES = 2 << 20, CACHED_CELLS = 1 << 15 };
 

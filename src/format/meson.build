@@ -1,4 +1,4 @@
-sources += files('source.c')
+sources += files('decode.c', 'source.c')
 subdir('csv')
 subdir('parquet')
 subdir('sql')

@@ -28,6 +28,7 @@
 enum {
     FEW_FILES = 128,       /* with more, syncing the whole file system is quicker */
     EARLY_SYNC = 64 << 10, /* an append this large starts on its way to the disk at once */
+    SYNCS_AT_ONCE = 8,     /* the disk serves those with one flush */
     OPEN_FOLDERS = 16,
 };
 
@@ -38,9 +39,10 @@ typedef struct local_output {
     int stage_lock;
     pid_t owner; /* a forked child leaves its parent's stage alone */
     bool inside;
-    atomic_size_t file_count;
+
     pthread_mutex_t lock;
     pl_set removed;
+    pl_values unsynced; /* during the commit, paths in the stage */
 } local_output;
 
 typedef struct local_file {
@@ -174,6 +176,7 @@ static void destroy_output(void *output)
     pl_free(self->stage.at);
     pl_free(self->fresh.at);
     pl_set_drop(&self->removed);
+    pl_values_drop(&self->unsynced);
 }
 
 static plait_status begin(const char *folder, pl_output_mode mode, const plait_value *options,
@@ -248,7 +251,6 @@ static plait_status create(pl_output *output, const char *name, pl_outfile **out
         return pl_local_failure(file->shown.at, err);
     if (replaces)
         (void)fchmod(fd, (old.st_mode & ACCESSPERMS) | S_IWUSR);
-    self->file_count++;
     *out = &PL_MOVE(file)->file;
     return PLAIT_OK;
 }
@@ -324,18 +326,41 @@ static plait_status sync_path(const char *path, const char *shown, plait_error *
     return synced ? PLAIT_OK : pl_local_failure(shown, err);
 }
 
-static plait_status sync_entry(const entry *at, plait_error *err)
+static plait_status note_unsynced(const entry *at, plait_error *err)
 {
-    if (is_folder(at->fresh))
-        PL_TRY(visit_below(at, at->fresh, sync_entry, err));
-    return sync_path(at->fresh, at->old, err);
+    PL_AUTO plait_value *path = NULL;
+    PL_TRY(plait_build(&path, err, "s", at->fresh));
+    return pl_values_add(&at->output->unsynced, path, err);
 }
 
-static plait_status sync_stage(const entry *root, plait_error *err)
+static plait_status note_files(const entry *at, plait_error *err)
 {
-    if (root->output->file_count <= FEW_FILES)
-        return sync_entry(root, err);
-    return syncfs(root->output->stage_lock) == 0 ? PLAIT_OK : pl_local_failure(root->old, err);
+    return is_folder(at->fresh) ? visit_below(at, at->fresh, note_files, err)
+                                : note_unsynced(at, err);
+}
+
+static plait_status note_folders(const entry *at, plait_error *err)
+{
+    if (!is_folder(at->fresh))
+        return PLAIT_OK;
+    PL_TRY(visit_below(at, at->fresh, note_folders, err));
+    return note_unsynced(at, err);
+}
+
+static plait_status sync_share(void *output, size_t first, plait_error *err)
+{
+    const local_output *self = output;
+    for (size_t i = first; i < self->unsynced.count; i += SYNCS_AT_ONCE)
+        PL_TRY(sync_path(self->unsynced.at[i]->text, self->target.at, err));
+    return PLAIT_OK;
+}
+
+static plait_status sync_noted(local_output *self, plait_error *err)
+{
+    size_t count = self->unsynced.count;
+    if (count > FEW_FILES)
+        return syncfs(self->stage_lock) == 0 ? PLAIT_OK : pl_local_failure(self->target.at, err);
+    return count ? pl_lane_for(PL_MIN(count, SYNCS_AT_ONCE), sync_share, self, err) : PLAIT_OK;
 }
 
 static void copy_permissions(const entry *folder)
@@ -366,7 +391,7 @@ static plait_status link_survivor(const entry *at, plait_error *err)
     PL_TRY(plait_build(&name, err, "s", at->name));
     if (taken || pl_set_find(&at->output->removed, name) != SIZE_MAX)
         return PLAIT_OK;
-    at->output->file_count++;
+
     return link(at->old, at->fresh) == 0 ? PLAIT_OK : PLAIT_UNSUPPORTED;
 }
 
@@ -384,14 +409,22 @@ static plait_status rescue_latecomer(const entry *at, plait_error *err)
     return kept || errno == EEXIST || errno == ENOENT ? PLAIT_OK : pl_local_failure(at->old, err);
 }
 
+/* PLAIT_UNSUPPORTED if the files must be moved one by one. */
+static plait_status prepare_exchange(const entry *root, plait_error *err)
+{
+    const local_output *self = root->output;
+    if (self->inside || self->mode >= PL_OUTPUT_FILES)
+        return PLAIT_UNSUPPORTED;
+    if (self->mode == PL_OUTPUT_MERGE)
+        return link_survivor(root, err);
+    copy_permissions(root);
+    return PLAIT_OK;
+}
+
 /* PLAIT_UNSUPPORTED if the file system cannot do it. */
 static plait_status exchange(const entry *root, plait_error *err)
 {
-    if (root->output->mode == PL_OUTPUT_MERGE) {
-        PL_TRY(link_survivor(root, err));
-        PL_TRY(sync_stage(root, err));
-    }
-    copy_permissions(root);
+
     if (renameat2(AT_FDCWD, root->fresh, AT_FDCWD, root->old, RENAME_EXCHANGE) != 0)
         return PLAIT_UNSUPPORTED;
     return root->output->mode == PL_OUTPUT_MERGE ? rescue_latecomer(root, err) : PLAIT_OK;
@@ -450,11 +483,18 @@ static plait_status commit(pl_output *output, plait_error *err)
     const entry root = {self, "", self->target.at, self->fresh.at};
     PL_AUTO_FREE char *parent = NULL;
     PL_TRY(parent_of(root.old, &parent, err));
-    PL_TRY(sync_stage(&root, err));
-    plait_status status = PLAIT_UNSUPPORTED;
-    if (access(root.old, F_OK) != 0 && rename(root.fresh, root.old) == 0)
-        status = PLAIT_OK;
-    else if (!self->inside && self->mode < PL_OUTPUT_FILES)
+    bool is_new = access(root.old, F_OK) != 0;
+    PL_TRY(note_files(&root, err));
+    plait_status status = is_new ? PLAIT_OK : prepare_exchange(&root, err);
+    PL_TRY(status == PLAIT_UNSUPPORTED ? PLAIT_OK : status);
+    /* The stage's folders matter only if they are to be moved too. */
+    if (status == PLAIT_OK)
+        PL_TRY(note_folders(&root, err));
+    PL_TRY(sync_noted(self, err));
+
+    if (is_new)
+        status = rename(root.fresh, root.old) == 0 ? PLAIT_OK : PLAIT_UNSUPPORTED;
+    else if (status == PLAIT_OK)
         status = exchange(&root, err);
     if (status == PLAIT_UNSUPPORTED)
         return move_each(&root, err);

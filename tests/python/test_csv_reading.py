@@ -1,8 +1,14 @@
 """read_csv's options and errors, against pandas."""
 
+import bz2
 import csv
 import gzip
 import importlib.util
+import io
+import lzma
+import tarfile
+import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -212,7 +218,9 @@ def compress_zstd(data):
     return pa.compress(data, "zstd", asbytes=True)
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, compress_zstd])
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, compress_zstd, bz2.compress, partial(lzma.compress, preset=0)]
+)
 def test_compressed(save, compress):
     want = pd.DataFrame({"n": np.arange(200_000), "town": "Växjö"})
     text = want.to_csv(index=False).encode()
@@ -223,6 +231,40 @@ def test_compressed(save, compress):
         dd.read_csv(save(compress(text)[:5000] + compress(text)[-8:])).compute()
     with pytest.raises(ValueError, match=r"table\.csv.*cut short"):
         dd.read_csv(save(packed[:-3])).compute()
+
+
+def test_gzip_headers_and_trailers_anywhere(save):
+    rng = np.random.default_rng(0)
+    want = pd.DataFrame({"n": rng.integers(10**12, size=150_000)})
+    text, packed = want.to_csv(index=False).encode(), io.BytesIO()
+    for start in range(0, len(text), 997):
+        with gzip.GzipFile("x" * rng.integers(900), "wb", 1, packed) as member:
+            member.write(text[start : start + 997])
+    check(save(packed.getvalue() + bytes(300_000)), want)
+    damaged = bytearray(gzip.compress(text, 1))
+    damaged[-6] ^= 1
+    with pytest.raises(ValueError, match="damaged"):
+        dd.read_csv(save(damaged))
+
+
+def test_archives(tmp_path, save):
+    def zipped(*names):
+        with zipfile.ZipFile(tmp_path / "in.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for name in names:
+                archive.writestr(name, ROWS)
+        return tmp_path / "in.zip"
+
+    check(zipped("mill/", "mill/stock.csv", "__MACOSX/mill/._stock.csv"), CLEAN)
+    with pytest.raises(ValueError, match="zip archive of 2 files"):
+        dd.read_csv(zipped("a.csv", "b.csv"))
+    whole = zipped("a.csv").read_bytes()
+    for broken in (whole[:-30], whole[:45] + b"?" + whole[46:]):
+        with pytest.raises(ValueError, match="zip archive cannot be read"):
+            dd.read_csv(save(broken))
+    with tarfile.open(tmp_path / "in.tar.gz", "w:gz", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(save(ROWS), "stock-report.csv")
+    with pytest.raises(NotImplementedError, match="tar archive"):
+        dd.read_csv(tmp_path / "in.tar.gz")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "cp1252", "utf-16", "utf_16_be", "utf-8-sig"])

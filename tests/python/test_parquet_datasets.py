@@ -248,3 +248,14 @@ def test_text_must_be_utf8(tmp_path, encoding, bad):
     options = {"use_dictionary": False, "column_encoding": encoding} if encoding else {}
     with pytest.raises(ValueError, match=r"a\.parquet: column 'n'.*UTF-8"):
         values(write(tmp_path / "a.parquet", {"n": text}, **options))
+
+
+@pytest.mark.parametrize("rows", [5, 9000])
+def test_a_wide_table_in_one_row_group(tmp_path, rows):
+    rng = np.random.default_rng(rows)
+    kinds = [rng.random, lambda n: rng.integers(9, size=n), lambda n: rng.choice(["a", "bc"], n)]
+    want = pd.DataFrame({f"c{n}": kinds[n % 3](rows) for n in range(40)})
+    want.to_parquet(tmp_path / "wide.parquet", data_page_size=10_000)
+    frame = dd.read_parquet(tmp_path / "wide.parquet")
+    pd.testing.assert_frame_equal(frame.compute(), want)
+    pd.testing.assert_frame_equal(frame[frame.c1 > 4].compute(), want[want.c1 > 4])

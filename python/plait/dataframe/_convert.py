@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 
 from plait import _assembly, _engine, _pandas
 
+_MANY_COLUMNS, _SHORT_COLUMN = 32, 1024
 _WORTH_ENCODING = 200  # rows of a MultiIndex; pandas finds the levels of fewer as quickly
 
 
@@ -80,6 +82,21 @@ def _block(column: Any) -> Any:
     return _assembly.wrapped(column).reshape(1, -1)
 
 
+def _blocks(columns: list[Any], rows: int) -> list[tuple[Any, Any]]:
+    """Copying many short columns of numbers into one block takes less than making one for each."""
+    if len(columns) < _MANY_COLUMNS or rows > _SHORT_COLUMN:
+        places = np.arange(len(columns)).reshape(-1, 1)
+        return list(zip(map(_block, columns), places, strict=True))
+    blocks = []
+    alike = defaultdict(list)
+    for place, column in enumerate(columns):
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+            alike[column.dtype].append(place)
+        else:
+            blocks.append((_block(column), np.array([place])))
+    return blocks + [(np.array([columns[n] for n in ns]), np.array(ns)) for ns in alike.values()]
+
+
 def _recast(column: Any, dtype: Any) -> Any:
     """As objects; or totals in the type of their terms, if they all fit."""
     if dtype.kind == "O":
@@ -111,9 +128,7 @@ def to_pandas(layout: dict[str, Any]) -> Any:
     if layout["shape"] == "index":
         return index
     if layout["shape"] == "table":
-        places = np.arange(len(columns)).reshape(-1, 1)
-        blocks = list(zip(map(_block, columns), places, strict=True))
-        return create_dataframe_from_blocks(blocks, index, labels_of(layout))
+        return create_dataframe_from_blocks(_blocks(columns, rows), index, labels_of(layout))
     return _assembly.series_of(columns[0], index, layout["labels"][0])
 
 

@@ -6,7 +6,13 @@
 #include "format/csv/formula.h"
 #include "format/csv/sniff.h"
 
-enum { MOST_COLUMNS = 1 << 20, LOOK = 4096, STRIDE = 256 << 10, SEARCHED_BYTES = 16 << 20 };
+enum {
+    MOST_COLUMNS = 1 << 20,
+    LOOK = 4096,
+    TAR_MAGIC = 257,
+    STRIDE = 256 << 10,
+    SEARCHED_BYTES = 16 << 20
+};
 
 static bool starts_with(const pl_csv_block *block, const char *prefix, size_t length)
 {
@@ -36,6 +42,8 @@ static plait_status skip_signatures(const pl_csv_options *options, pl_csv_block 
                        "%s is not UTF-8 text; if it is text, name its encoding, such as "
                        "encoding='utf-16'",
                        file->bytes->name);
+    if (block->size > TAR_MAGIC + 8 && memcmp(block->text + TAR_MAGIC - 1, "\0ustar", 6) == 0)
+        return pl_fail(err, PLAIT_UNSUPPORTED, "%s is a tar archive; unpack it", file->bytes->name);
     if (starts_with(block, "\xef\xbb\xbf", 3))
         file->begin = 3;
     PL_TRY(pl_csv_fetch(block, file, file->begin, LOOK, err));

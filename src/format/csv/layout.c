@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "format/csv/decode.h"
+#include "format/decode.h"
 
 /* A morsel of the usual batch size and its marks fit a core's own cache. */
 enum { BYTES_PER_BATCH_ROW = 64, LARGEST_MORSEL = 16 << 20 };

@@ -2,7 +2,6 @@ sources += files(
   'align.c',
   'block.c',
   'cell.c',
-  'decode.c',
   'footer.c',
   'formula.c',
   'header.c',

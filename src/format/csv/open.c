@@ -2,9 +2,9 @@
 #include "format/csv/align.h"
 #include "format/csv/convert.h"
 #include "format/csv/csv.h"
-#include "format/csv/decode.h"
 #include "format/csv/header.h"
 #include "format/csv/table.h"
+#include "format/decode.h"
 #include "kernel/convert.h"
 #include "sched/parallel.h"
 
@@ -46,13 +46,23 @@ static void drop_opening(opening *job)
     pl_set_drop(&job->labels);
 }
 
+static plait_status respell_step(void *state, pl_filter_step *io, plait_error *err)
+{
+    io->written = pl_csv_respell(state, &io->in, io->is_last, io->out, PL_FILTER_CHUNK);
+    return PLAIT_OK;
+}
+
 static plait_status open_file(void *context, size_t index, plait_error *err)
 {
     const opening *job = context;
     pl_csv_file *file = &job->table->files[index];
     PL_TRY(pl_run_check(job->run, err));
-    PL_TRY(pl_csv_decode(job->options, job->found->at[index], job->spool, job->run, &file->bytes,
-                         err));
+    PL_AUTO pl_filtering plain = {pl_retain(job->found->at[index]), job->spool, job->run};
+    PL_TRY(pl_decode(&job->options->decoding, &plain, err));
+    pl_csv_respeller respeller = job->options->respeller;
+    if (*respeller.separator)
+        PL_TRY(pl_filter(&plain, respell_step, &respeller, err));
+    file->bytes = PL_MOVE(plain.file);
     return pl_csv_find_table(job->options, file, err);
 }
 

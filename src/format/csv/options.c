@@ -230,15 +230,13 @@ plait_status pl_csv_options_read(const plait_value *args, pl_csv_options *out, p
     if (out->usecols && !pl_is_sequence(out->usecols))
         return pl_fail(err, PLAIT_TYPE, "usecols must be a list, not %s", PL_SHOW(out->usecols));
 
-    out->compression = plait_value_find(args, "compression") ? "none" : "infer";
-    PL_TRY(pl_arg_text(args, "compression", &out->compression, err));
-    PL_TRY(pl_arg_text(args, "encoding", &out->encoding, err));
     const plait_value *path_column = pl_arg(args, "include_path_column");
     if (pl_same(path_column, &pl_true))
         out->path_column = "path";
     else if (!pl_same(path_column, &pl_false))
         PL_TRY(pl_arg_text(args, "include_path_column", &out->path_column, err));
 
+    PL_TRY(pl_decoding_read(args, &out->decoding, err));
     PL_TRY(pl_csv_read_blocksize(args, &out->blocksize, err));
     PL_TRY(read_dialect(args, out, err));
     PL_TRY(read_header(args, out, err));

@@ -5,13 +5,14 @@
 #include "format/csv/block.h"
 #include "format/csv/cell.h"
 #include "format/csv/respell.h"
+#include "format/decode.h"
 
 enum { PL_CSV_NO_HEADER = -1 };
 
 /* Values and text are borrowed from the arguments, and are NULL when not given. */
 typedef struct pl_csv_options {
     const plait_value *path;
-    const char *compression, *encoding;
+    pl_decoding decoding;
     uint64_t blocksize; /* 0 for a partition a file */
 
     pl_csv_respeller respeller;

@@ -1,10 +1,10 @@
 /* A set of CSV files as one table: what opening, typing and scanning share.
  *
  *   open.c     the source, and its columns      options.c  its arguments
- *   decode.c   gzip, Zstd and encodings         header.c   where a file's table lies
+ *   cell.c     values and types         header.c   where a file's table lies
  *   sniff.c    separators and titles            infer.c    guessing and settling types
  *   layout.c   morsels and their first rows     scan.c     the stream
- *   block.c    rows and fields                  cell.c     values and types
+ *   block.c    rows and fields
  *   align.c    headers across files             footer.c   what lies below a table
  *   formula.c  text that a spreadsheet runs     write.c    the encoder
  *   respell.c  escapes and long separators      marks.c    decimal and thousands marks

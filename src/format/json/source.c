@@ -5,7 +5,8 @@
 #include <strings.h>
 
 #include "base/utf8.h"
-#include "format/csv/decode.h"
+#include "format/csv/options.h"
+#include "format/decode.h"
 #include "format/json/json.h"
 #include "format/json/survey.h"
 #include "sched/parallel.h"
@@ -286,7 +287,7 @@ static plait_status cut_file(json_source *self, const pl_file *file, uint64_t bl
 }
 
 typedef struct opening {
-    const pl_csv_options *decoding;
+    const pl_decoding *decoding;
     pl_files *files;
     pl_spool *spool;
     const pl_run *run;
@@ -295,22 +296,21 @@ typedef struct opening {
 static plait_status decode_file(void *context, size_t index, plait_error *err)
 {
     const opening *job = context;
-    pl_file *plain;
-    PL_TRY(pl_csv_decode(job->decoding, job->files->at[index], job->spool, job->run, &plain, err));
-    PL_REPLACE(&job->files->at[index], plain);
+    PL_AUTO pl_filtering plain = {pl_retain(job->files->at[index]), job->spool, job->run};
+    PL_TRY(pl_decode(job->decoding, &plain, err));
+    PL_REPLACE(&job->files->at[index], PL_MOVE(plain.file));
     return PLAIT_OK;
 }
 
 static plait_status open_files(json_source *self, const plait_value *args, const pl_run *run,
                                plait_error *err)
 {
-    pl_csv_options decoding = {.compression =
-                                   plait_value_find(args, "compression") ? "none" : "infer"};
+    pl_decoding decoding;
+    uint64_t blocksize = 0;
     PL_AUTO pl_spool *spool = NULL;
-    PL_TRY(pl_arg_text(args, "compression", &decoding.compression, err));
-    PL_TRY(pl_arg_text(args, "encoding", &decoding.encoding, err));
+    PL_TRY(pl_decoding_read(args, &decoding, err));
     if (pl_arg(args, "blocksize"))
-        PL_TRY(pl_csv_read_blocksize(args, &decoding.blocksize, err));
+        PL_TRY(pl_csv_read_blocksize(args, &blocksize, err));
     PL_TRY(pl_files_find(pl_arg(args, "path"), args, &self->files, err));
     PL_TRY(pl_files_describe(&self->files, &self->source.description, err));
     PL_TRY(pl_spool_new(&spool, err));
@@ -318,7 +318,7 @@ static plait_status open_files(json_source *self, const plait_value *args, const
     opening job = {&decoding, &self->files, spool, run};
     PL_TRY(pl_files_each(&self->files, run->pool, decode_file, &job, err));
     for (size_t i = 0; i < self->files.count; i++)
-        PL_TRY(cut_file(self, self->files.at[i], decoding.blocksize, run, err));
+        PL_TRY(cut_file(self, self->files.at[i], blocksize, run, err));
     self->source.partition_count = self->partition_starts.count;
     return PL_PUSH(&self->partition_starts, self->morsels.count, err);
 }

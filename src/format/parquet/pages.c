@@ -4,6 +4,7 @@ enum {
     LIKELY_HEADER = 256,
     LARGEST_HEADER = 16 << 20,
     SMALLEST_READ = 32 << 10, /* with a body, so that tiny pages share a system call */
+    SMALL_CHUNK = 64 << 10,   /* comes in one read */
     UNCOUNTED_HEADER = 100,   /* early parquet-mr left the dictionary's out of the chunk's size */
 };
 
@@ -101,7 +102,8 @@ static plait_status read_header(pq_pages *pages, pq_page *out, plait_error *err)
         }
         if (held >= PL_MIN(pages->end - pages->next, LARGEST_HEADER))
             return pq_damaged(err, "the page header at byte %" PRIu64 " is damaged", pages->next);
-        PL_TRY(move_window(pages, pages->next, LIKELY_HEADER + 8 * held, 0, err));
+        size_t least = pages->chunk->packed_size <= SMALL_CHUNK ? SMALL_CHUNK : LIKELY_HEADER;
+        PL_TRY(move_window(pages, pages->next, least + 8 * held, 0, err));
     }
 }
 

@@ -8,6 +8,7 @@ enum { SHORTEST_FRACTION = 8, BATCH_MULTIPLE = 32, MOST_STRETCH = 5 };
 typedef struct input_state {
     PL_ARRAY(pq_leaf) leaves;
     bool was_loaded; /* in the last batch */
+    pl_vec *ready;   /* the whole of this batch, if it was loaded ahead */
 } input_state;
 
 typedef struct reader {
@@ -15,7 +16,7 @@ typedef struct reader {
     pl_loader loader;
     const pq_scan *scan;
     pl_evaluator *evaluator;
-    pq_input input;
+    pq_input *strands; /* one for each of the scan's */
     input_state *inputs;
 
     const pq_row_group *pruned; /* the group that `ruled_out` is for */
@@ -36,12 +37,16 @@ static void destroy_reader(void *self)
 {
     reader *r = self;
     drop_leaves(r);
-    for (size_t i = 0; r->inputs && i < r->scan->request.width; i++)
+    for (size_t i = 0; r->inputs && i < r->scan->request.width; i++) {
         pl_free(r->inputs[i].leaves.at);
+        pl_release(r->inputs[i].ready);
+    }
     pl_free(r->inputs);
     pl_free(r->ruled_out.at);
     pl_release(r->evaluator);
-    pq_input_drop(&r->input);
+    for (size_t i = 0; r->strands && i < r->scan->strands; i++)
+        pq_input_drop(&r->strands[i]);
+    pl_free(r->strands);
 }
 
 static const pq_node *node_of(const reader *r, size_t input)
@@ -65,9 +70,10 @@ static plait_status start_leaves(reader *r, size_t input, const pq_node *node, p
         PL_TRY(start_leaves(r, input, &node->children.at[i], err));
     if (node->children.count)
         return PLAIT_OK;
-    return pq_leaf_start(&state->leaves.at[node->first_leaf - column->first_leaf], &r->input,
-                         r->morsel->part->file, &r->morsel->group->columns.at[node->first_leaf],
-                         node, node == column ? target_of(r, input) : NULL, r->batch.start, err);
+    return pq_leaf_start(&state->leaves.at[node->first_leaf - column->first_leaf],
+                         &r->strands[input % r->scan->strands], r->morsel->part->file,
+                         &r->morsel->group->columns.at[node->first_leaf], node,
+                         node == column ? target_of(r, input) : NULL, r->batch.start, err);
 }
 
 static plait_status load_stored(reader *r, size_t input, const uint32_t *rows, size_t count,
@@ -109,11 +115,36 @@ static plait_status load(pl_loader *self, size_t input, const uint32_t *rows, si
     if (column == r->scan->request.dataset->range_column)
         return load_range(r, part->pandas.range, rows, count, out, err);
     pq_place place = pq_place_of(part, column);
+    if (r->inputs[input].ready)
+        return pl_vec_take(r->inputs[input].ready, rows, count, out, err);
     if (place.node)
         return pq_blame(load_stored(r, input, rows, count, out, err), part, place.node, err);
     if (place.constant)
         return pl_vec_constant(place.constant, count, out, err);
     return pl_vec_nulls(target_of(r, input)->type, count, out, err);
+}
+
+static plait_status load_strand(void *context, size_t strand, plait_error *err)
+{
+    reader *r = context;
+    size_t count = r->batch.end - r->batch.start;
+    for (size_t input = strand; input < r->scan->request.width; input += r->scan->strands) {
+        pl_vec *loaded = NULL;
+        PL_REPLACE(&r->inputs[input].ready, NULL);
+        if (node_of(r, input))
+            PL_TRY(load(&r->loader, input, NULL, count, &loaded, err));
+        r->inputs[input].ready = loaded;
+    }
+    return PLAIT_OK;
+}
+
+/* Where the scan has strands, loads the whole batch before the evaluator asks. */
+static plait_status load_ahead(reader *r, plait_error *err)
+{
+    const pq_scan *scan = r->scan;
+    return scan->strands > 1
+               ? pl_parallel_for(scan->stream.run->pool, scan->strands, load_strand, r, err)
+               : PLAIT_OK;
 }
 
 static plait_status try_dictionary(reader *r, size_t input, bool *may_pass, plait_error *err)
@@ -133,7 +164,7 @@ static plait_status prune_group(reader *r, plait_error *err)
             PL_TRY(pq_blame(try_dictionary(r, input, &may_pass, err), morsel->part, node, err));
     }
     if (may_pass)
-        return pq_rule_out_pages(request, &r->input.cursor, morsel->part, morsel->group,
+        return pq_rule_out_pages(request, &r->strands->cursor, morsel->part, morsel->group,
                                  &r->ruled_out, err);
     r->ruled_out.count = 0;
     return PL_PUSH(&r->ruled_out, ((pq_rows){0, UINT64_MAX}), err);
@@ -191,6 +222,7 @@ static plait_status read_rows(reader *r, pq_rows rows, pl_consumer *to, plait_er
         PL_TRY(pl_run_check(r->scan->stream.run, err));
         PL_TRY(next_batch(r, rows.end, stretch * r->most_rows, err));
         size_t count = r->batch.end - r->batch.start;
+        PL_TRY(load_ahead(r, err));
         PL_TRY(pl_evaluate(r->evaluator, count, &r->loader, &out.consumer, err));
         stretch = PL_MAX(PL_MIN(count / (out.passed + 1), (size_t)MOST_STRETCH), 1);
     }
@@ -215,7 +247,7 @@ static plait_status announce_chunks(reader *r, plait_error *err)
                                 &extent))
                 PL_TRY(PL_PUSH(&extents, extent, err));
     }
-    return pl_file_expect(&r->input.cursor, file, extents.at, extents.count, err);
+    return pl_file_expect(&r->strands->cursor, file, extents.at, extents.count, err);
 }
 
 static plait_status read_morsel(reader *r, pl_consumer *to, plait_error *err)
@@ -255,6 +287,7 @@ plait_status pq_reader_open(pl_stream *stream, pl_reader **out, plait_error *err
     r->base.read = read_numbered;
     r->loader.load = load;
     r->scan = (const pq_scan *)stream;
+    PL_TRY(PL_NEW(&r->strands, r->scan->strands, err));
     PL_TRY(PL_NEW(&r->inputs, r->scan->request.width, err));
     PL_TRY(pl_evaluator_new(r->scan->request.program, &r->evaluator, err));
     *out = &PL_MOVE(r)->base;

@@ -19,6 +19,7 @@ enum {
     BATCH_BYTES = 1 << 20,
     /* Operators such as windows hold several copies of a morsel on each thread. */
     MORSELS_IN_BUDGET = 64,
+    COLUMNS_PER_STRAND = 8,
 };
 
 static void destroy_scan(void *self)
@@ -153,6 +154,16 @@ static plait_status note_progress(pq_scan *scan, plait_error *err)
     return PLAIT_OK;
 }
 
+/* A wide table with too few rows for every thread to get a morsel is shared out by columns. That
+ * loads them all for every row, so not under a filter. */
+static size_t count_strands(const pq_scan *scan, size_t threads)
+{
+    if (!scan->morsels.count || scan->stream.blocking || pl_program_filters(scan->request.program))
+        return 1;
+    return PL_MAX(PL_MIN(threads / scan->morsels.count, scan->request.width / COLUMNS_PER_STRAND),
+                  1);
+}
+
 plait_status pq_dataset_scan(pl_source *source, const pl_scan *wanted, pl_stream **out,
                              plait_error *err)
 {
@@ -180,6 +191,7 @@ plait_status pq_dataset_scan(pl_source *source, const pl_scan *wanted, pl_stream
     PL_TRY(find_survivors(scan, &groups, err));
     PL_TRY(cut_morsels(scan, &groups, wanted->preview, err));
     PL_TRY(note_progress(scan, err));
+    scan->strands = count_strands(scan, threads);
     *out = &PL_MOVE(scan)->stream;
     return PLAIT_OK;
 }

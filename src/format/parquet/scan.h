@@ -17,6 +17,8 @@ typedef struct pq_scan {
     bool prunes;
     PL_ARRAY(pq_morsel) morsels;
     size_t morsel_bytes; /* about the most that one should decode to */
+    /* Into how many groups a reader deals its columns, to load them side by side. */
+    size_t strands;
 } pq_scan;
 
 /* The most rows for one of a morsel's batches: fewer than usual if they are long. */

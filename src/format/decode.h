@@ -3,14 +3,17 @@
 
 #include <iconv.h>
 
-#include "column/stream.h"
-#include "format/csv/options.h"
-#include "storage/spool.h"
+#include "storage/filter.h"
 
-/* Gives `file` itself if it is plain already, and otherwise a copy in `spool`. A compressed stream
- * can be read only from its start, whereas the copy splits across threads like any file. */
-plait_status pl_csv_decode(const pl_csv_options *options, const pl_file *file, pl_spool *spool,
-                           const pl_run *run, pl_file **out, plait_error *err);
+/* A reader's `compression` and `encoding`, borrowed from its arguments. */
+typedef struct pl_decoding {
+    const char *compression, *encoding;
+} pl_decoding;
+
+plait_status pl_decoding_read(const plait_value *args, pl_decoding *out, plait_error *err);
+/* Replaces the job's file, unless it is plain already. A compressed stream can be read only from
+ * its start, whereas the copy splits across threads like any file. */
+plait_status pl_decode(const pl_decoding *how, pl_filtering *job, plait_error *err);
 
 enum { PL_ENCODING_NAME = 64 };
 
