@@ -135,13 +135,20 @@ PL_INLINE uint64_t scale_by(uint128 power, uint64_t number)
     return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
 }
 
+/* 10^-`ten` scales the interval of a float with that exponent; `shift`, 1 to 4, lines it up. */
+PL_INLINE uint128 power_for(int exponent, bool lopsided, int *ten, int *shift)
+{
+    *ten = (exponent * 1262611 - (lopsided ? 524031 : 0)) >> 22;
+    *shift = exponent + (-*ten * 1741647 >> 19) + 1;
+    return powers[-*ten - LEAST_POWER];
+}
+
 /* For significand * 2^exponent. `lopsided` tells that the float below is half as far away as the
  * one above. The scaled values count quarters. */
-PL_INLINE decimal shortest(uint64_t significand, int exponent, bool lopsided)
+static __attribute__((noinline)) decimal shortest(uint64_t significand, int exponent, bool lopsided)
 {
-    int ten = (exponent * 1262611 - (lopsided ? 524031 : 0)) >> 22; /* log10 of the interval */
-    int shift = exponent + (-ten * 1741647 >> 19) + 1;
-    uint128 power = powers[-ten - LEAST_POWER];
+    int ten, shift;
+    uint128 power = power_for(exponent, lopsided, &ten, &shift);
     uint64_t open = significand & 1; /* ties read back as the even neighbour */
     uint64_t low = scale_by(power, (4 * significand - 2 + lopsided) << shift) + open;
     uint64_t value = scale_by(power, 4 * significand << shift);
@@ -157,57 +164,64 @@ PL_INLINE decimal shortest(uint64_t significand, int exponent, bool lopsided)
     return (decimal){fine ^ ((fine ^ (coarse + coarse_above)) & -shorter), ten + (int)shorter};
 }
 
-/* In halves: a copy of the whole would go through memory, and stall there. */
-PL_INLINE void put_sixteen(char *out, uint128 text)
+/* The same choice from one product instead of three, for an interval that is not lopsided. False if
+ * some comparison is too close for the product's last bits, which are inexact. */
+PL_INLINE bool shortest_if_clear(uint64_t significand, int exponent, decimal *out)
 {
-    for (size_t half = 0; half < 2; half++) {
-        uint64_t word = (uint64_t)(text >> 64 * half);
-        __asm__("" : "+r"(word));
-        memcpy(out + 8 * half, &word, sizeof word);
-    }
+    const uint64_t margin = 8, next_ten = UINT64_C(10) << 60, half = UINT64_C(1) << 63;
+    int ten, shift;
+    uint128 power = power_for(exponent, false, &ten, &shift);
+    uint64_t number = significand << shift, top = (uint64_t)(power >> 64);
+    uint128 product = (uint128)top * number + ((uint128)(uint64_t)power * number >> 64);
+    uint64_t whole = (uint64_t)(product >> 64), fraction = (uint64_t)product, unit = whole % 10;
+
+    /* With 60 bits after the point: how far it is above a multiple of ten, and half the interval.
+     */
+    uint64_t above = unit << 60 | fraction >> 4, reach = top >> (5 - shift);
+    uint64_t up = above + reach > next_ten, coarse = whole - unit + 10 * up;
+    uint64_t fine = whole + (fraction >> 63);
+    *out = (decimal){fine ^ ((fine ^ coarse) & -(up | (above < reach))), ten};
+    return (fraction - half + margin > 2 * margin) & (above - reach + margin > 2 * margin) &
+           (above + reach - next_ten + margin > 2 * margin);
 }
 
 /* Always 17 digits, the last of which may be zeros. That spares loops and divisions. */
+PL_INLINE decimal lengthened(decimal number, int digits)
+{
+    return (decimal){number.digits * pl_whole_tens[17 - digits], number.exponent + digits - 17};
+}
+
 typedef struct figures {
-    uint64_t middle, last; /* eight each; as numbers, or spread */
-    int first, point;
+    int16_t first, point;
 } figures;
 
-PL_INLINE figures figures_of(decimal number)
+/* The 16 digits after the first go to `groups`, as two numbers. */
+PL_INLINE figures figures_of(decimal number, uint32_t groups[2])
 {
-    int given = digit_count(number.digits);
-    uint64_t digits = number.digits * pl_whole_tens[17 - given], upper = digits / GROUP;
-    return (figures){upper % GROUP, digits % GROUP, (int)(upper / GROUP), given + number.exponent};
+    uint32_t upper = (uint32_t)(number.digits / GROUP);
+    groups[0] = upper % (uint32_t)GROUP;
+    groups[1] = (uint32_t)(number.digits % GROUP);
+    return (figures){(int16_t)(upper / (uint32_t)GROUP), (int16_t)(17 + number.exponent)};
 }
 
-PL_INLINE figures spread_figures(figures number)
-{
-    return (figures){spread(number.middle), spread(number.last), number.first, number.point};
-}
-
-PL_INLINE char *put_figures(char *out, figures number, int most_whole_digits, bool tiny)
+/* `rest` is the text of those groups, and 16 more bytes may be read after it. */
+PL_INLINE char *put_figures(char *out, figures number, const char *rest, int most_whole_digits,
+                            bool tiny)
 {
     int point = number.point;
-    int count = number.last     ? 17 - __builtin_clzll(number.last) / 8
-                : number.middle ? 9 - __builtin_clzll(number.middle) / 8
-                                : 1;
-    uint128 rest = (uint128)(number.last | ZEROS) << 64 | (number.middle | ZEROS);
-
+    int count = 32 - __builtin_clz(pl_lane_bits(pl_lanes_at(rest) != '0') << 1 | 1);
     bool scientific = tiny || point > most_whole_digits;
     int whole = scientific ? 1 : point;
-    if (whole <= 0) {
-        memcpy(out, (char[]){'0', '.', '0', '0', '0'}, 5);
-        out += 2 - whole;
-    }
-    *out = (char)('0' + number.first);
-    put_sixteen(out + 1, rest);
-    if (whole <= 0)
-        return out + count;
-    rest >>= 8 * (whole - 1);
-    out[whole] = '.';
-    put_sixteen(out + whole + 1, rest);
-    if (!scientific)
-        return out + 1 + PL_MAX(count, whole + 1);
+
+    /* Whether it is below 1 cannot be predicted. If so, the second copy changes nothing. */
+    int is_fraction = -(whole <= 0), start = (2 - whole) & is_fraction, before = PL_MAX(whole, 1);
+    memcpy(out, (char[8]){'0', '.', '0', '0', '0'}, 8);
+    out[start] = (char)('0' + number.first);
+    memcpy(out + start + 1, rest, 16);
+    memcpy(out + start + before + 1 + is_fraction, rest + before - 1, 16);
+    out[before] = '.';
+    if (PL_LIKELY(!scientific))
+        return out + start + 1 + is_fraction + PL_MAX(count, whole + 1);
     out = stpcpy(out + count + (count > 1), point > 0 ? "e+" : "e-");
     return pl_format_padded(out, (uint64_t)(point > 0 ? point - 1 : 1 - point), 2);
 }
@@ -236,12 +250,18 @@ PL_INLINE decimal decimal_of(uint64_t bits, float_form form)
     uint64_t hidden = (uint64_t)1 << form.fraction_bits, fraction = bits & (hidden - 1);
     int biased = (int)(size_of(bits, form) >> form.fraction_bits);
     int bias = (1 << (form.exponent_bits - 1)) - 1;
-    return shortest(biased ? fraction | hidden : fraction,
-                    PL_MIN(PL_MAX(biased, 1), 2 * bias) - bias - form.fraction_bits,
-                    !fraction && biased > 1);
+    int exponent = PL_MIN(PL_MAX(biased, 1), 2 * bias) - bias - form.fraction_bits;
+    decimal found;
+    if (PL_UNLIKELY(!fraction || !biased ||
+                    !shortest_if_clear(fraction | hidden, exponent, &found)))
+        found = shortest(biased ? fraction | hidden : fraction, exponent, !fraction && biased > 1);
+    else if (form.fraction_bits == doubles.fraction_bits)
+        return lengthened(found, 16 + (found.digits >= GROUP * GROUP));
+    return lengthened(found, digit_count(found.digits));
 }
 
-PL_INLINE char *put_float(char *out, uint64_t bits, figures number, float_form form)
+PL_INLINE char *put_float(char *out, uint64_t bits, figures number, const char *rest,
+                          float_form form)
 {
     uint64_t size = size_of(bits, form);
     uint64_t infinite = size_of(UINT64_MAX << form.fraction_bits, form);
@@ -251,13 +271,16 @@ PL_INLINE char *put_float(char *out, uint64_t bits, figures number, float_form f
     out += bits != size;
     if (size == 0 || size == infinite)
         return mempcpy(out, size ? "inf" : "0.0", 3);
-    return put_figures(out, number, form.most_whole_digits, size < form.small_below);
+    return put_figures(out, number, rest, form.most_whole_digits, size < form.small_below);
 }
 
 PL_INLINE char *format_float(char *out, uint64_t bits, float_form form)
 {
     need_powers();
-    return put_float(out, bits, spread_figures(figures_of(decimal_of(bits, form))), form);
+    uint32_t groups[2];
+    figures number = figures_of(decimal_of(bits, form), groups);
+    uint64_t rest[4] = {spread(groups[0]) | ZEROS, spread(groups[1]) | ZEROS};
+    return put_float(out, bits, number, (const char *)rest, form);
 }
 
 /* Prices and measurements have few decimals. No two decimals of up to 15 digits are the same
@@ -300,6 +323,22 @@ char *pl_format_f16(char *out, uint16_t bits)
     return format_float(out, bits, (float_form){5, 10, 3, 0x068e});
 }
 
+/* spread() for many groups, as text, in lanes narrow enough to vectorise. */
+PL_INLINE void spell_groups(const uint32_t *restrict groups, size_t count, uint16_t *restrict fours,
+                            uint16_t *restrict text)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint32_t high = groups[i] / 10000, both = high | (groups[i] - high * 10000) << 16;
+        memcpy(fours + 2 * i, &both, sizeof both);
+    }
+    for (size_t i = 0; i < 2 * count; i++) {
+        uint16_t twos[] = {fours[i] / 100, fours[i] % 100};
+        for (size_t half = 0; half < 2; half++)
+            text[2 * i + half] =
+                (uint16_t)(twos[half] / 10 | twos[half] % 10 << 8 | (uint16_t)ZEROS);
+    }
+}
+
 /* One number's steps form a chain too long for the processor to see past, so each step is taken for
  * a block of numbers. */
 plait_status pl_format_doubles(const pl_vec *flat, const uint8_t *present, pl_heap *heap,
@@ -310,6 +349,8 @@ plait_status pl_format_doubles(const pl_vec *flat, const uint8_t *present, pl_he
     uint32_t rows[BLOCK];
     decimal decimals[BLOCK];
     figures numbers[BLOCK];
+    uint32_t groups[2 * BLOCK];
+    uint16_t fours[4 * BLOCK], text[8 * BLOCK + 8];
     need_powers();
     for (size_t first = 0; first < flat->length; first += BLOCK) {
         size_t length = PL_MIN(flat->length - first, (size_t)BLOCK);
@@ -328,13 +369,16 @@ plait_status pl_format_doubles(const pl_vec *flat, const uint8_t *present, pl_he
         for (size_t i = done; i < count; i++)
             decimals[i] = decimal_of(bits[first + rows[i]], doubles);
         for (size_t i = done; i < count; i++)
-            numbers[i] = figures_of(decimals[i]);
-        for (size_t i = done; i < count; i++)
-            numbers[i] = spread_figures(numbers[i]);
+            numbers[i] = figures_of(decimals[i], groups + 2 * i);
+        spell_groups(groups + 2 * done, 2 * (count - done), fours, text + 8 * done);
+        pl_heap local = *heap; /* which the stores of text cannot alias */
         for (size_t i = done; i < count; i++) {
             size_t row = first + rows[i];
-            out[row] = pl_heap_draft(heap, put_float(heap->next, bits[row], numbers[i], doubles));
+            const char *rest = (const char *)(text + 8 * i);
+            out[row] =
+                pl_heap_draft(&local, put_float(local.next, bits[row], numbers[i], rest, doubles));
         }
+        heap->next = local.next, heap->room = local.room;
         pl_finish_drafts(out + first, length);
     }
     return PLAIT_OK;

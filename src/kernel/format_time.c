@@ -3,23 +3,23 @@
 
 #include "kernel/calendar.h"
 
-static char *put_two_digits(char *out, uint8_t number)
+PL_INLINE char *put_two_digits(char *out, uint32_t number)
 {
-    out[0] = (char)('0' + number / 10);
-    out[1] = (char)('0' + number % 10);
+    uint32_t tens = number * 103 >> 10; /* right below 179 */
+    memcpy(out, &(uint16_t){(uint16_t)(tens | (number - 10 * tens) << 8 | '0' << 8 | '0')}, 2);
     return out + 2;
 }
 
 static char *put_pair(char *out, char separator, int64_t number)
 {
     *out = separator;
-    return put_two_digits(out + 1, (uint8_t)number);
+    return put_two_digits(out + 1, (uint32_t)number);
 }
 
-static char *put_year(char *out, int64_t year)
+PL_INLINE char *put_year(char *out, int64_t year)
 {
     if (year >= 0 && year < 10000)
-        return put_two_digits(put_two_digits(out, (uint8_t)(year / 100)), (uint8_t)(year % 100));
+        return put_two_digits(put_two_digits(out, (uint32_t)(year / 100)), (uint32_t)(year % 100));
     *out = '-';
     return pl_format_padded(out + (year < 0), (uint64_t)(year < 0 ? -year : year), 4);
 }
@@ -36,7 +36,7 @@ char *pl_format_date(char *out, int64_t days)
 static char *put_clock(char *out, int64_t time)
 {
     uint32_t seconds = (uint32_t)time;
-    out = put_two_digits(out, (uint8_t)(seconds / 3600));
+    out = put_two_digits(out, (uint32_t)(seconds / 3600));
     return put_pair(put_pair(out, ':', seconds / 60 % 60), ':', seconds % 60);
 }
 

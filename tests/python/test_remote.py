@@ -249,7 +249,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         operation = (self.command, query["op"])
         if operation in [("PUT", "CREATE"), ("POST", "APPEND")] and "datanode" not in query:
-            self.answer(307, Location=f"http://{self.headers['Host']}{self.path}&datanode=1")
+            place = f"http://{self.headers['Host']}{self.path}&datanode=1"
+            self.answer(400 if body else 307, Location=place)  # a name node takes no data
         elif operation == ("PUT", "CREATE"):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(body)

@@ -29,6 +29,7 @@ typedef struct csv_format {
     char separator, quote, escape, decimal; /* `escape` may be NUL */
     const char *line_end, *float_format;
     bool special[256];
+    bool is_usual;           /* only the separator, the quote and line ends are */
     bool digits_are_special; /* some character of a number or a time is */
     bool is_lone;            /* a row has one cell, and readers skip empty lines */
     pl_text missing;
@@ -39,16 +40,16 @@ typedef struct csv_format {
 
 PL_INLINE bool has_special(const csv_format *self, const pl_text *text)
 {
-    const uint8_t *at = (const uint8_t *)pl_text_data(text);
-    bool found = false;
-    if (text->length <= PL_TEXT_INLINE) {
-#pragma GCC unroll 12
-        for (size_t i = 0; i < PL_TEXT_INLINE; i++)
-            found |= self->special[(uint8_t)text->inlined[i]];
-        return found;
+    const char *at = pl_text_data(text);
+    uint32_t found = 0;
+    for (size_t i = 0; self->is_usual && i < text->length; i += PL_LANES) {
+        pl_lanes bytes = pl_lanes_at(at + i);
+        found |= pl_lane_bits((bytes == self->separator) | (bytes == self->quote) |
+                              (bytes == '\n') | (bytes == '\r')) &
+                 pl_first_lanes(text->length - i);
     }
-    for (size_t i = 0; i < text->length; i++)
-        found |= self->special[at[i]];
+    for (size_t i = 0; !self->is_usual && i < text->length; i++)
+        found |= self->special[(uint8_t)at[i]];
     return found;
 }
 
@@ -141,11 +142,20 @@ static plait_status agree_on_precision(csv_format *self, size_t column, const pl
     return pl_fail(err, PLAIT_CANCELLED, "a column's times proved finer than its first ones");
 }
 
+/* Dividing by a constant takes a multiplication only. */
+PL_INLINE int64_t whole_seconds(int64_t ticks, pl_unit unit)
+{
+    return unit == PL_MICROSECONDS   ? pl_floor_div(ticks, 1000000)
+           : unit == PL_NANOSECONDS  ? pl_floor_div(ticks, 1000000000)
+           : unit == PL_MILLISECONDS ? pl_floor_div(ticks, 1000)
+                                     : ticks;
+}
+
 static char *put_time(char *out, const pl_vec *flat, size_t row, uint8_t precision)
 {
     int64_t ticks = ((const int64_t *)flat->data)[row];
     int64_t per_second = pl_unit_per_second(flat->type->unit);
-    int64_t seconds = pl_floor_div(ticks, per_second);
+    int64_t seconds = whole_seconds(ticks, flat->type->unit);
     int64_t days = pl_floor_div(seconds, PL_SECONDS_PER_DAY);
     bool is_duration = flat->type->id == PLAIT_DURATION;
     if (precision == DAYS)
@@ -344,6 +354,7 @@ static plait_status read_options(csv_format *self, const plait_value *args, plai
         }
     }
     self->digits_are_special |= self->float_format != NULL;
+    self->is_usual = !self->escape && !self->line_end[strspn(self->line_end, "\r\n")];
     const char *missing = "";
     PL_TRY(pl_arg_text(args, "na_rep", &missing, err));
     PL_TRY(pl_heap_copy(self->lines.heap, missing, strlen(missing), &self->missing, err));

@@ -1,5 +1,7 @@
 #include "format/json/escape.h"
 
+#include "kernel/characters.h"
+
 static char *put_unit(char *out, uint32_t unit)
 {
     out = stpcpy(out, "\\u");
@@ -8,13 +10,11 @@ static char *put_unit(char *out, uint32_t unit)
     return out;
 }
 
-void pl_json_add_string(pl_span text, bool ascii_only, pl_bytes *out)
+static char *put_string(char *at, pl_span text, bool ascii_only)
 {
     static const char letters[128] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['\b'] = 'b',
                                       ['\f'] = 'f', ['\n'] = 'n',  ['\r'] = 'r', ['\t'] = 't'};
-    char *at = pl_bytes_extend(out, 6 * text.count + 2);
-    if (!at)
-        return;
+
     *at++ = '"';
     for (const uint8_t *in = (const uint8_t *)text.at, *end = in + text.count; in < end;) {
         uint32_t code = *in++;
@@ -34,6 +34,28 @@ void pl_json_add_string(pl_span text, bool ascii_only, pl_bytes *out)
             at = put_unit(at, code > 0xffff ? 0xdc00 | (code & 0x3ff) : code);
         }
     }
-    *at++ = '"';
-    out->count = (size_t)(at - out->at);
+    *at = '"';
+    return at + 1;
+}
+
+void pl_json_add_string(pl_span text, bool ascii_only, pl_bytes *out)
+{
+    char *at = pl_bytes_extend(out, pl_json_string_bound(text.count));
+    if (at)
+        out->count = (size_t)(put_string(at, text, ascii_only) - out->at);
+}
+
+char *pl_json_put_padded(char *out, pl_span text, bool ascii_only)
+{
+    for (size_t i = 0; i < text.count; i += PL_LANES) {
+        pl_lanes bytes = pl_lanes_at(text.at + i);
+        uint32_t special =
+            pl_lane_bits((bytes < ' ') | (bytes == '"') | (bytes == '\\') | (bytes == '/') | bytes);
+        if (special & pl_first_lanes(text.count - i))
+            return put_string(out, text, ascii_only);
+    }
+    *out = '"';
+    out = pl_put_span(out + 1, text);
+    *out = '"';
+    return out + 1;
 }

@@ -167,12 +167,43 @@ static plait_status add_value(const json_format *self, const pl_vec *flat, size_
     return PLAIT_OK;
 }
 
+static plait_status double_cells(const pl_vec *flat, uint8_t *present, pl_text *out, pl_heap *heap,
+                                 plait_error *err)
+{
+    const pl_text null = {.length_ = 4, .inlined = "null"};
+    for (size_t i = 0; i < flat->length; i++)
+        present[i] &= isfinite(((const double *)flat->data)[i]) != 0;
+    PL_TRY(pl_format_doubles(flat, present, heap, out, err));
+    for (size_t i = 0; i < flat->length; i++)
+        for (size_t word = 0; word < 2; word++)
+            out[i].words[word] |= null.words[word] & (present[i] - UINT64_C(1));
+    return PLAIT_OK;
+}
+
+static plait_status text_cells(const json_format *self, const pl_vec *flat, pl_text *out,
+                               pl_heap *heap, plait_error *err)
+{
+    for (size_t i = 0; i < flat->length; i++) {
+        const pl_text *text = (const pl_text *)flat->data + i;
+        bool is_missing = flat->valid && !flat->valid[i];
+        pl_span span = {is_missing ? "" : pl_text_data(text), is_missing ? 0 : text->length};
+        PL_TRY(pl_heap_reserve(heap, pl_json_string_bound(span.count), err));
+        out[i] = pl_heap_draft(heap, is_missing
+                                         ? stpcpy(heap->next, "null")
+                                         : pl_json_put_padded(heap->next, span, self->ascii_only));
+    }
+    pl_finish_drafts(out, flat->length);
+    return PLAIT_OK;
+}
+
 static plait_status short_cells(const json_format *self, const pl_vec *flat, pl_text *out,
                                 pl_heap *heap, plait_error *err)
 {
     PL_AUTO_FREE uint8_t *present = NULL;
     PL_TRY(PL_ALLOC(&present, flat->length, err));
     pl_vec_presence(flat, present);
+    if (flat->type->id == PLAIT_FLOAT64 && self->decimals == EXACT)
+        return double_cells(flat, present, out, heap, err);
     for (size_t i = 0; i < flat->length; i++) {
         PL_TRY(pl_heap_reserve(heap, SHORT_BYTES, err));
         char *end = heap->next;
@@ -191,6 +222,8 @@ static plait_status cells(pl_line_format *format, size_t column, const pl_vec *f
 {
     if (is_short(flat->type))
         return short_cells((json_format *)format, flat, out, heap, err);
+    if (flat->type->id == PLAIT_TEXT)
+        return text_cells((json_format *)format, flat, out, heap, err);
     PL_AUTO_FREE pl_bytes text = {0};
     for (size_t i = 0; i < flat->length; i++) {
         PL_TRY(add_value((json_format *)format, flat, i, &text, err));

@@ -137,7 +137,8 @@ static plait_status set_up(const pl_client *client, transfer *job, plait_error *
     SET(LOW_SPEED_TIME, (long)SILENT_SECONDS);
     SET(MAXREDIRS, (long)MOST_REDIRECTS);
     /* libcurl keeps Authorization and cookies from another host, but no other header. */
-    SET(FOLLOWLOCATION, (long)(!client->signing.count && !client->has_secrets));
+    SET(FOLLOWLOCATION,
+        (long)(!client->signing.count && !client->has_secrets && !request->asks_where));
     const char *protocols = strncmp(request->url, "https:", 6) == 0 ? "https" : "http,https";
 #if CURL_AT_LEAST_VERSION(7, 85, 0)
     SET(PROTOCOLS_STR, protocols);
@@ -234,6 +235,23 @@ static plait_status follow(transfer *job, CURLcode *outcome, plait_error *err)
     return PLAIT_OK;
 }
 
+/* Sends the request without its body, and then whole to where that is redirected. */
+static plait_status ask_and_send(transfer *job, CURLcode *outcome, plait_error *err)
+{
+    const char *url = job->request->url;
+    for (size_t size = 0; url; size = job->request->body.count) {
+        *outcome =
+            curl_easy_setopt(job->handle, CURLOPT_URL, url)
+                ?: curl_easy_setopt(job->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+        if (*outcome == CURLE_OK)
+            PL_TRY(perform(job, outcome, err));
+        url = NULL;
+        if (*outcome == CURLE_OK && !size)
+            curl_easy_getinfo(job->handle, CURLINFO_REDIRECT_URL, &url);
+    }
+    return PLAIT_OK;
+}
+
 static bool may_pass(CURLcode outcome, const pl_response *response)
 {
     static const CURLcode passing[] = {CURLE_COULDNT_CONNECT, CURLE_OPERATION_TIMEDOUT,
@@ -258,7 +276,8 @@ plait_status pl_http(const pl_client *client, const pl_request *request, pl_resp
     PL_TRY(set_up(client, &job, err));
     CURLcode outcome;
     for (int attempt = 0;; attempt++) {
-        PL_TRY(perform(&job, &outcome, err));
+        PL_TRY(request->asks_where ? ask_and_send(&job, &outcome, err)
+                                   : perform(&job, &outcome, err));
         if (client->has_secrets)
             PL_TRY(follow(&job, &outcome, err));
         if (attempt + 1 == ATTEMPTS || job.copied || !may_pass(outcome, response))

@@ -27,6 +27,8 @@ typedef struct pl_request {
     char *into;
     size_t room;
     pl_copy *whole; /* only with 200 */
+    bool
+        asks_where; /* the body, which is not empty, goes only where the server then redirects to */
 } pl_request;
 
 /* Starts zeroed; PL_AUTO_FREE applies. */

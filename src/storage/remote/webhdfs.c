@@ -158,7 +158,8 @@ static plait_status change(pl_service *service, const char *method, const char *
                            const char *query, pl_span body, plait_error *err)
 {
     PL_AUTO_FREE pl_response response = {0};
-    return send((webhdfs *)service, key, query, (pl_request){.method = method, .body = body},
+    return send((webhdfs *)service, key, query,
+                (pl_request){.method = method, .body = body, .asks_where = body.count > 0},
                 &response, err);
 }
 
