@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/mapped.h"
 #include "base/relief.h"
 #include "base/system.h"
 #include "base/tally.h"
@@ -17,16 +17,15 @@
 enum {
     PAGE = 4096,
     MAPPED_FROM = 128 << 10, /* mapped blocks leave resident memory as soon as they are unmapped */
-    HUGE_PAGE = 2 << 20,
-    ADOPTED_FROM = 4 * HUGE_PAGE, /* from here on, every size class is whole huge pages */
+
     MALLOC_OVERHEAD = 16,
     UNCOUNTED_SMALL_BYTES = 16 << 20, /* so that plans and the like do not exhaust a tiny limit */
-    CLASSES = 4 * 64,
+    CLASSES = 4 * 22,                 /* up to a huge page */
     SHARDS = 64,
     SHARD_BYTES = 16 << 20,
-    SHARED_BYTES = 256 << 20, /* or a sixteenth of the limit, up to: */
-    MOST_SHARED_BYTES = 1 << 30,
-    IDLE_BYTES = 48 << 20,
+    IDLE_BYTES = 256 << 20, /* or a sixteenth of the limit, up to: */
+    MOST_IDLE_BYTES = 1 << 30,
+    IDLE_WHILE_GROWING = 48 << 20,
     SLAB_BYTES = 16 << 20,
     SLABS_FROM = 32 << 20, /* bytes in use */
 };
@@ -46,22 +45,23 @@ typedef struct header {
     size_t footprint; /* 0 for a small block */
 } header;
 
-typedef struct cached {
-    struct cached *next;
-} cached;
+/* The start of a block of a page or more. */
+typedef struct large {
+    struct large *next; /* in a cache */
+    bool huge;          /* as for its pages, if it is mapped */
+} large;
 
 /* Free blocks by size class. Threads are dealt a shard each, so its lock is contended only by
- * pl_memory_trim(); blocks too large for a shard go to one cache that all share. */
+ * pl_memory_trim(); mapped blocks that a shard has no room for become idle pages. */
 typedef struct cache {
     _Alignas(PL_CACHE_LINE) pthread_mutex_t lock;
     atomic_size_t bytes;     /* changed only under the lock */
     atomic_long small_bytes; /* allocated by its threads, less those that they freed */
-    cached *blocks[CLASSES];
-    char *slab; /* mapped, and not yet handed out */
-    size_t slab_room;
+    large *blocks[CLASSES];
+    pl_mapped slab; /* not yet handed out */
 } cache;
 
-static cache caches[SHARDS + 1];
+static cache caches[SHARDS];
 static atomic_size_t used, chosen_limit, default_limit;
 static atomic_uint shards_dealt;
 static atomic_long failure_countdown;
@@ -79,10 +79,12 @@ static void lock_caches(void)
     pthread_mutex_lock(&relief_lock);
     for (size_t i = 0; i < PL_COUNT(caches); i++)
         pthread_mutex_lock(&caches[i].lock);
+    pl_idle_lock();
 }
 
 static void unlock_caches(void)
 {
+    pl_idle_unlock();
     for (size_t i = 0; i < PL_COUNT(caches); i++)
         pthread_mutex_unlock(&caches[i].lock);
     pthread_mutex_unlock(&relief_lock);
@@ -100,11 +102,9 @@ __attribute__((constructor)) static void start_caches(void)
 #endif
 }
 
-static cache *cache_for(size_t footprint)
+static cache *own_cache(void)
 {
     static _Thread_local cache *mine;
-    if (footprint > HUGE_PAGE)
-        return &caches[SHARDS];
     if (!mine)
         mine = &caches[atomic_fetch_add(&shards_dealt, 1) % SHARDS];
     return mine;
@@ -115,10 +115,12 @@ static void add_cached(cache *to, size_t bytes)
     atomic_store_explicit(&to->bytes, to->bytes + bytes, memory_order_relaxed);
 }
 
-/* There are four classes for each power of two. */
+/* There are four classes for each power of two. The largest blocks are whole huge pages. */
 static size_t round_to_class(size_t bytes)
 {
-    size_t step = (size_t)1 << (61 - __builtin_clzll(bytes));
+    size_t step = (size_t)1 << (61 - __builtin_clzll(PL_MIN(bytes, (size_t)4 * PL_HUGE_PAGE)));
+    if (bytes >= MAPPED_FROM)
+        step = PL_MAX(step, (size_t)getpagesize());
     return (bytes + step - 1) & ~(step - 1);
 }
 
@@ -139,47 +141,31 @@ static bool is_mapped(size_t footprint)
     return RECYCLE && footprint >= MAPPED_FROM;
 }
 
-static void drop_slab(cache *from)
+static pl_mapped pages_of(large *block, size_t footprint)
 {
-    if (from->slab_room)
-        munmap(from->slab, from->slab_room);
-    from->slab_room = 0;
+    return (pl_mapped){(char *)block, footprint, block->huge};
 }
 
-static char *map_pages(size_t footprint)
+static large *block_on(pl_mapped pages)
 {
-    size_t slack = footprint >= HUGE_PAGE ? HUGE_PAGE : 0;
-    char *mapping =
-        mmap(NULL, footprint + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED)
-        return NULL;
-    if (!slack)
-        return mapping;
-    size_t skipped = -(uintptr_t)mapping & (HUGE_PAGE - 1);
-    if (skipped)
-        munmap(mapping, skipped);
-    munmap(mapping + skipped + footprint, slack - skipped);
-    madvise(mapping + skipped, footprint, MADV_HUGEPAGE);
-    return mapping + skipped;
+    large *block = (large *)pages.start;
+    if (block)
+        block->huge = pages.huge;
+    return block;
 }
 
 /* A query that holds much memory in middling blocks would spend a third of its time on page faults,
- * so its blocks are cut from huge pages. Each is still unmapped by itself. */
-static char *cut_from_slab(cache *from, size_t footprint)
+ * so its blocks are cut from huge pages. */
+static pl_mapped cut_from_slab(cache *from, size_t footprint)
 {
     pthread_mutex_lock(&from->lock);
-    if (from->slab_room < footprint) {
-        drop_slab(from);
-        from->slab = map_pages(SLAB_BYTES);
-        from->slab_room = from->slab ? SLAB_BYTES : 0;
+    if (!from->slab.start || from->slab.size < footprint) {
+        pl_mapped_unmap(from->slab);
+        from->slab = pl_mapped_map(SLAB_BYTES);
     }
-    char *start = from->slab;
-    if (start) {
-        from->slab += footprint;
-        from->slab_room -= footprint;
-    }
+    pl_mapped pages = from->slab.start ? pl_mapped_cut(&from->slab, footprint) : from->slab;
     pthread_mutex_unlock(&from->lock);
-    return start;
+    return pages;
 }
 
 /* Trimming takes time and brings page faults, so it waits until the gaps threaten the limit. */
@@ -195,48 +181,49 @@ static void trim_heap(void)
 #endif
 }
 
-static void *take_from_system(size_t footprint)
+static large *take_from_heap(size_t footprint)
 {
-    if (!is_mapped(footprint)) {
-        size_t held = atomic_fetch_add(&heap_bytes, footprint) + footprint;
-        if (held > heap_extent)
-            heap_extent = held;
-        return aligned_alloc(PL_CACHE_LINE, footprint);
-    }
-    trim_heap();
-    bool plenty = used > SLABS_FROM && used < pl_memory_limit() / 2;
-    if (footprint < HUGE_PAGE && plenty && footprint % (size_t)getpagesize() == 0)
-        return cut_from_slab(cache_for(footprint), footprint);
-    return map_pages(footprint);
+    size_t held = atomic_fetch_add(&heap_bytes, footprint) + footprint;
+    if (held > heap_extent)
+        heap_extent = held;
+    return aligned_alloc(PL_CACHE_LINE, footprint);
 }
 
-static void unmap_or_free(void *start, size_t footprint)
+static pl_mapped take_fresh_pages(size_t footprint)
+{
+    trim_heap();
+    bool plenty = used > SLABS_FROM && used < pl_memory_limit() / 2;
+    return footprint < PL_HUGE_PAGE && plenty ? cut_from_slab(own_cache(), footprint)
+                                              : pl_mapped_map(footprint);
+}
+
+static void unmap_or_free(large *start, size_t footprint)
 {
     if (is_mapped(footprint)) {
-        munmap(start, footprint);
+        pl_mapped_unmap(pages_of(start, footprint));
     } else {
         free(start);
         heap_bytes -= footprint;
     }
 }
 
-static void give_to_system(void *start, size_t footprint)
+static void give_to_system(large *start, size_t footprint)
 {
     unmap_or_free(start, footprint);
     used -= footprint;
 }
 
-/* These two are for a cache that is locked. */
-static void push_cached(cache *to, void *start, size_t footprint)
+/* These three are for a cache that is locked. */
+static void push_cached(cache *to, large *start, size_t footprint)
 {
-    ((cached *)start)->next = to->blocks[class_of(footprint)];
+    start->next = to->blocks[class_of(footprint)];
     to->blocks[class_of(footprint)] = start;
     add_cached(to, footprint);
 }
 
-static cached *pop_cached(cache *from, size_t size_class)
+static large *pop_cached(cache *from, size_t size_class)
 {
-    cached *block = from->blocks[size_class];
+    large *block = from->blocks[size_class];
     if (block) {
         from->blocks[size_class] = block->next;
         add_cached(from, -footprint_of(size_class));
@@ -244,11 +231,10 @@ static cached *pop_cached(cache *from, size_t size_class)
     return block;
 }
 
-/* Gives blocks back, smallest first, until the locked cache holds no more than `bytes`. */
-static void shrink_cache(cache *from, size_t bytes)
+static void empty_cache(cache *from)
 {
-    for (size_t size_class = 0; from->bytes > bytes; size_class++)
-        while (from->blocks[size_class] && from->bytes > bytes)
+    for (size_t size_class = 0; from->bytes; size_class++)
+        while (from->blocks[size_class])
             give_to_system(pop_cached(from, size_class), footprint_of(size_class));
 }
 
@@ -256,67 +242,27 @@ void pl_memory_trim(void)
 {
     for (cache *from = caches; from < caches + PL_COUNT(caches); from++) {
         pthread_mutex_lock(&from->lock);
-        drop_slab(from);
-        shrink_cache(from, 0);
+        pl_mapped_unmap(from->slab);
+        from->slab = (pl_mapped){0};
+        empty_cache(from);
         pthread_mutex_unlock(&from->lock);
     }
+    used -= pl_idle_shed(0);
 }
 
-/* Before the process grows by `bytes`, gives back as much of what lies idle in other sizes, so that
- * a query's peak is that of its largest phase and not the sum of them all. */
+/* As the process grows by `bytes`, gives back as much of what lies idle in scraps, so that a
+ * query's peak is that of its largest phase and not the sum of them all. */
 static void shed_idle(size_t bytes)
 {
-    cache *shared = &caches[SHARDS];
-    pthread_mutex_lock(&shared->lock);
-    if (shared->bytes > IDLE_BYTES)
-        shrink_cache(shared, shared->bytes - PL_MIN(bytes, shared->bytes - IDLE_BYTES));
-    pthread_mutex_unlock(&shared->lock);
-}
-
-/* Moves whole huge pages, one at a time because a block may be made of several mappings. */
-static size_t move_pages(char *from, char *to, size_t bytes)
-{
-    for (size_t done = 0; done < bytes; done += HUGE_PAGE) {
-        if (mremap(from + done, HUGE_PAGE, HUGE_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, to + done) ==
-            MAP_FAILED) {
-            /* The kernel may have unmapped the target before it failed. */
-            (void)mmap(to + done, HUGE_PAGE, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-            return done;
-        }
-    }
-    return bytes;
-}
-
-/* Puts the pages of idle blocks of other sizes under a new one, which takes a small part of the
- * time that the kernel needs to clear fresh pages. Returns how many bytes it covered. */
-static size_t adopt_idle(char *start, size_t footprint)
-{
-    cache *shared = &caches[SHARDS];
-    size_t covered = 0, wanted = footprint - footprint % HUGE_PAGE;
-    pthread_mutex_lock(&shared->lock);
-    for (size_t size_class = class_of(ADOPTED_FROM); size_class < CLASSES; size_class++) {
-        while (covered < wanted && shared->blocks[size_class]) {
-            char *idle = (char *)pop_cached(shared, size_class);
-            size_t size = footprint_of(size_class), asked = PL_MIN(size, wanted - covered);
-            size_t gone = move_pages(idle, start + covered, asked);
-            covered += gone;
-            used -= gone;
-            wanted = gone < asked ? covered : wanted;
-            for (size_t piece; gone < size; gone += piece) {
-                piece = footprint_of(class_of(size - gone));
-                push_cached(shared, idle + gone, piece);
-            }
-        }
-    }
-    pthread_mutex_unlock(&shared->lock);
-    return covered;
+    size_t idle = pl_idle_bytes();
+    if (idle > IDLE_WHILE_GROWING)
+        used -= pl_idle_shed(idle - PL_MIN(bytes, idle - IDLE_WHILE_GROWING));
 }
 
 static void count_small(const header *head, long sign)
 {
     size_t bytes = head->capacity + sizeof *head + PL_PADDING + MALLOC_OVERHEAD;
-    atomic_fetch_add_explicit(&cache_for(0)->small_bytes, sign * (long)bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&own_cache()->small_bytes, sign * (long)bytes, memory_order_relaxed);
 }
 
 static size_t small_bytes(void)
@@ -388,59 +334,55 @@ static plait_status refuse(double bytes, plait_error *err)
                    bytes / 1e6, (double)pl_memory_used() / 1e6, (double)pl_memory_limit() / 1e6);
 }
 
-static cached *take_cached(cache *from, size_t footprint)
+static large *take_cached(cache *from, size_t footprint)
 {
     pthread_mutex_lock(&from->lock);
-    cached *block = pop_cached(from, class_of(footprint));
+    large *block = pop_cached(from, class_of(footprint));
     pthread_mutex_unlock(&from->lock);
     return block;
 }
 
-static bool keep_cached(cache *to, cached *block, size_t footprint)
+static bool keep_cached(cache *to, large *block, size_t footprint)
 {
+    /* Half of a shard is for smaller blocks, which have nowhere else to go. */
+    if (!RECYCLE || footprint > PL_HUGE_PAGE ||
+        (is_mapped(footprint) && to->bytes + footprint > SHARD_BYTES / 2))
+        return false;
     pthread_mutex_lock(&to->lock);
-    size_t room = to != &caches[SHARDS]
-                      ? SHARD_BYTES
-                      : PL_MAX(SHARED_BYTES, PL_MIN(pl_memory_limit() / 16, MOST_SHARED_BYTES));
     /* A cache that earlier work filled with other sizes would otherwise never recycle this one. */
-    if (to->bytes + footprint > room && footprint <= room && !to->blocks[class_of(footprint)])
-        shrink_cache(to, to == &caches[SHARDS] ? room - PL_MAX(footprint, room / 8) : 0);
-    bool kept = RECYCLE && to->bytes + footprint <= room;
+    if (to->bytes + footprint > SHARD_BYTES && !to->blocks[class_of(footprint)])
+        empty_cache(to);
+    bool kept = to->bytes + footprint <= SHARD_BYTES;
     if (kept)
         push_cached(to, block, footprint);
     pthread_mutex_unlock(&to->lock);
     return kept;
 }
 
-/* Whether a block that belongs in a shard can go to the shared cache instead. */
-static bool overflows(size_t footprint)
+static large *take_recycled(size_t footprint)
 {
-    return is_mapped(footprint) && footprint <= HUGE_PAGE;
-}
-
-/* What one thread allocates, another often frees. Looking for it costs far less than new pages. */
-static cached *take_from_others(size_t footprint)
-{
-    cached *block = take_cached(&caches[SHARDS], footprint);
-    for (size_t i = 0; !block && i < PL_MIN((size_t)shards_dealt, (size_t)SHARDS); i++)
+    bool has_class = RECYCLE && footprint <= PL_HUGE_PAGE;
+    large *block = has_class ? take_cached(own_cache(), footprint) : NULL;
+    if (block || !is_mapped(footprint))
+        return block;
+    block = block_on(pl_idle_take(footprint));
+    /* What one thread allocates, another often frees. Looking costs far less than new pages. */
+    for (size_t i = 0; has_class && !block && i < PL_MIN((size_t)shards_dealt, (size_t)SHARDS); i++)
         if (atomic_load_explicit(&caches[i].bytes, memory_order_relaxed) >= footprint)
             block = take_cached(&caches[i], footprint);
     return block;
 }
 
 /* `*fresh` tells that the block is newly mapped, and so all zero. */
-static char *take_large(size_t footprint, bool zeroed, bool budgeted, bool *fresh)
+static large *take_large(size_t footprint, bool zeroed, bool budgeted, bool *fresh)
 {
-    size_t counted = budgeted ? footprint : 0;
-    cached *block = take_cached(cache_for(footprint), footprint);
-    if (!block && overflows(footprint))
-        block = take_from_others(footprint);
+    large *block = take_recycled(footprint);
     if (block && !budgeted)
         used -= footprint;
     if (block)
-        return (char *)block;
+        return block;
 
-    bool adopts = RECYCLE && !zeroed && footprint >= ADOPTED_FROM &&
+    bool adopts = RECYCLE && !zeroed && footprint >= PL_HUGE_PAGE &&
                   pl_memory_used() + footprint <= pl_memory_limit();
     if (is_mapped(footprint) && !adopts)
         shed_idle(footprint);
@@ -449,13 +391,17 @@ static char *take_large(size_t footprint, bool zeroed, bool budgeted, bool *fres
         if (!charge(footprint) && !charge_after_relief(footprint))
             return NULL;
     }
-    char *start = take_from_system(footprint);
-    if (!start)
-        used -= counted;
-    else if (adopts)
-        shed_idle(footprint - adopt_idle(start, footprint));
+    pl_mapped pages = is_mapped(footprint) ? take_fresh_pages(footprint) : (pl_mapped){0};
+    if (pages.start && adopts) {
+        size_t covered = pl_idle_adopt(pages);
+        used -= covered;
+        shed_idle(footprint - covered);
+    }
     *fresh = is_mapped(footprint) && !adopts;
-    return start;
+    block = is_mapped(footprint) ? block_on(pages) : take_from_heap(footprint);
+    if (!block && budgeted)
+        used -= footprint;
+    return block;
 }
 
 static plait_status allocate(void *out, size_t count, size_t size, bool zeroed, bool budgeted,
@@ -472,7 +418,7 @@ static plait_status allocate(void *out, size_t count, size_t size, bool zeroed, 
     size_t total = lead + bytes + PL_PADDING;
     if (!small)
         total = RECYCLE ? round_to_class(total) : PL_CEIL_DIV(total, PL_CACHE_LINE) * PL_CACHE_LINE;
-    char *start = small ? malloc(total) : take_large(total, zeroed, budgeted, &fresh);
+    char *start = small ? malloc(total) : (void *)take_large(total, zeroed, budgeted, &fresh);
     if (!start)
         return refuse((double)bytes, err);
 
@@ -530,12 +476,13 @@ void pl_free(const void *block)
         return;
     }
     pl_thread_tally.held -= (int64_t)footprint;
-    cached *start = (cached *)((char *)block - PL_CACHE_LINE);
-    cache *to = cache_for(footprint);
-    /* The rest of a shard is for smaller blocks, which have nowhere else to go. */
-    if (overflows(footprint) && to->bytes + footprint > SHARD_BYTES / 2)
-        to = &caches[SHARDS];
-    if (!keep_cached(to, start, footprint))
+    large *start = (large *)((char *)block - PL_CACHE_LINE);
+    if (keep_cached(own_cache(), start, footprint))
+        return;
+    if (is_mapped(footprint))
+        used -= pl_idle_keep(pages_of(start, footprint),
+                             PL_MAX(IDLE_BYTES, PL_MIN(pl_memory_limit() / 16, MOST_IDLE_BYTES)));
+    else
         give_to_system(start, footprint);
 }
 
@@ -550,7 +497,7 @@ void pl_free_unbudgeted(void *block)
     if (!footprint || charge(footprint))
         pl_free(block);
     else
-        unmap_or_free((char *)block - PL_CACHE_LINE, footprint);
+        unmap_or_free((large *)((char *)block - PL_CACHE_LINE), footprint);
 }
 
 plait_status pl_strndup(const char *text, size_t length, char **out, plait_error *err)
@@ -586,7 +533,7 @@ size_t pl_memory_used(void)
 
 size_t pl_memory_live(void)
 {
-    size_t all = pl_memory_used(), idle = 0;
+    size_t all = pl_memory_used(), idle = pl_idle_bytes();
     for (size_t i = 0; i < PL_COUNT(caches); i++)
         idle += caches[i].bytes;
     return all - PL_MIN(idle, all);

@@ -1,5 +1,7 @@
 #include "check.h"
 
+#include <stdlib.h>
+
 #include "base/ref.h"
 
 static void sizes_are_read_with_their_units(void **state)
@@ -49,24 +51,25 @@ static void recycled_blocks_are_zeroed_on_request(void **state)
 
 static void large_blocks_made_of_idle_ones_do_not_overlap(void **state)
 {
-    enum { MB = 1 << 20, HELD = 3, STEP = 4096 };
-    static const size_t sizes[] = {40, 9, 22, 13, 50, 8, 17, 31, 11, 26, 9, 60};
+    enum { HELD = 24, ROUNDS = 400, STEP = 4096 };
     char *held[HELD] = {0};
-    for (size_t i = 0; i < PL_COUNT(sizes) + HELD; i++) {
-        for (size_t at = 0; i >= HELD && at < sizes[i - HELD] * MB; at += STEP)
-            assert_int_equal(held[i % HELD][at], i - HELD + 1);
-        pl_free(held[i % HELD]);
-        if (i >= PL_COUNT(sizes))
-            continue;
-        CHECK(pl_alloc(&held[i % HELD], sizes[i], MB, &err));
-        for (size_t at = 0; at < sizes[i] * MB; at += STEP)
-            held[i % HELD][at] = (char)(i + 1);
+    size_t sizes[HELD] = {0};
+    unsigned seed = 1;
+    for (size_t round = 0; round < ROUNDS + HELD; round++) {
+        size_t i = round < ROUNDS ? (size_t)rand_r(&seed) % HELD : round - ROUNDS;
+        for (size_t at = 0; at < sizes[i]; at += STEP)
+            assert_int_equal(held[i][at], i + 1);
+        pl_free(PL_MOVE(held[i]));
+        sizes[i] =
+            round < ROUNDS ? (size_t)(100 + rand_r(&seed) % 100) << (10 + rand_r(&seed) % 8) : 0;
+        bool zeroed = round % 5 == 0;
+        if (sizes[i])
+            CHECK((zeroed ? pl_alloc_zeroed : pl_alloc)(&held[i], sizes[i], 1, &err));
+        for (size_t at = 0; at < sizes[i]; at += STEP) {
+            assert_true(!zeroed || held[i][at] == 0);
+            held[i][at] = (char)(i + 1);
+        }
     }
-    PL_AUTO_FREE char *zeros = NULL;
-    CHECK(PL_NEW(&zeros, (size_t)35 * MB, &err));
-    for (size_t at = 0; at < (size_t)35 * MB; at += STEP)
-        assert_int_equal(zeros[at], 0);
-    pl_free(PL_MOVE(zeros));
     pl_memory_trim();
     assert_int_equal(pl_memory_used(), 0);
 }
