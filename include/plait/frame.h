@@ -16,7 +16,8 @@ PLAIT_BEGIN_DECLS
 typedef struct plait_frame plait_frame;
 typedef struct plait_table plait_table;
 
-/* `path` is a file, a folder or a glob. The options are those of the Python functions. */
+/* `path` is a file, a folder or a glob: PLAIT_NOT_FOUND if it gives no file. The options are those
+ * of the Python functions. The files must not change while the frame is in use. */
 PLAIT_API PLAIT_MUST_USE plait_status plait_read_parquet(const char *path, const char *options,
                                                          plait_frame **out, plait_error *err);
 PLAIT_API PLAIT_MUST_USE plait_status plait_read_csv(const char *path, const char *options,

@@ -53,6 +53,7 @@ PLAIT_API plait_iter plait_items_mut(void *items, size_t count, size_t size);
 PLAIT_API plait_iter plait_chunks(const void *items, size_t count, size_t size, size_t length);
 /* The `count` items, of `size` bytes, of your own producer. It is copied, and never changed. */
 PLAIT_API plait_iter plait_from_indexed(const plait_producer *producer, size_t count, size_t size);
+/* The same for a producer that splits where it likes or, without `split`, not at all. */
 PLAIT_API plait_iter plait_from_unindexed(const plait_producer *producer, size_t size);
 /* The uint32_t code points of UTF-8 text. Running it fails with PLAIT_INVALID at a bad byte. */
 PLAIT_API plait_iter plait_chars(const char *text, size_t size);
@@ -61,15 +62,20 @@ PLAIT_API plait_iter plait_lines(const char *text, size_t size);
 
 /* Adaptors that are indexed if their inputs are */
 
+/* The step's result for each item. A step and its `context` are borrowed, and shared by threads. */
 PLAIT_API plait_iter plait_map(const plait_iter *input, const plait_mapper *step, void *context);
+/* The items of `first`, and then those of `second`, which has the same lanes. */
 PLAIT_API plait_iter plait_chain(const plait_iter *first, const plait_iter *second);
 
 /* Adaptors whose results are not indexed */
 
+/* The items, with all their lanes, for which the step is true. */
 PLAIT_API plait_iter plait_filter(const plait_iter *input, const plait_predicate *step,
                                   void *context);
+/* The results that the step keeps. */
 PLAIT_API plait_iter plait_filter_map(const plait_iter *input, const plait_filter_mapper *step,
                                       void *context);
+/* All that the step yields, item after item. */
 PLAIT_API plait_iter plait_flat_map(const plait_iter *input, const plait_flat_mapper *step,
                                     void *context);
 /* One total for each piece of the input, started from a copy of `*identity`. */
@@ -82,9 +88,12 @@ PLAIT_API plait_iter plait_fold(const plait_iter *input, const plait_folder *ste
 PLAIT_API plait_iter plait_zip(const plait_iter *left, const plait_iter *right);
 /* A lane of size_t positions, and then the input's. */
 PLAIT_API plait_iter plait_enumerate(const plait_iter *input);
+/* The items from last to first. */
 PLAIT_API plait_iter plait_rev(const plait_iter *input);
+/* The first `count` items, or all but those. There may be fewer. */
 PLAIT_API plait_iter plait_take(const plait_iter *input, size_t count);
 PLAIT_API plait_iter plait_skip(const plait_iter *input, size_t count);
+/* Items 0, `step`, 2 * `step` and so on. Earlier steps never run on the others. */
 PLAIT_API plait_iter plait_step_by(const plait_iter *input, size_t step);
 /* Bounds on the pieces that the work is cut into. The minimum wins. */
 PLAIT_API plait_iter plait_with_min_len(const plait_iter *input, size_t length);
@@ -92,6 +101,7 @@ PLAIT_API plait_iter plait_with_max_len(const plait_iter *input, size_t length);
 
 /* Ends. Each blocks until it is done. A mistake in the chain is PLAIT_INVALID, and runs nothing. */
 
+/* The type of an item, or of a sort's key: an integer or a float, and its bits. */
 typedef enum plait_number {
     PLAIT_I32,
     PLAIT_I64,
@@ -103,10 +113,13 @@ typedef enum plait_number {
 
 #define PLAIT_END_ PLAIT_API PLAIT_MUST_USE plait_status
 
-/* With a PLAIT_TRY_ACTION, a failure stops the loop and is reported once all threads have left. */
+/* Runs the step on each item, in no set order. With a PLAIT_TRY_ACTION, a failure stops the loop
+ * and is reported once all threads have left. */
 PLAIT_END_ plait_for_each(const plait_iter *input, const plait_action *step, void *context,
                           plait_error *err);
+/* Runs every step, and counts the items. */
 PLAIT_END_ plait_count(const plait_iter *input, size_t *out, plait_error *err);
+/* Whether the step is true for some item, or for all. They stop as soon as that is known. */
 PLAIT_END_ plait_any(const plait_iter *input, const plait_predicate *step, void *context, bool *out,
                      plait_error *err);
 PLAIT_END_ plait_all(const plait_iter *input, const plait_predicate *step, void *context, bool *out,
@@ -124,7 +137,7 @@ PLAIT_END_ plait_sum(const plait_iter *input, plait_number type, void *out, plai
 PLAIT_END_ plait_min(const plait_iter *input, plait_number type, void *out, plait_error *err);
 PLAIT_END_ plait_max(const plait_iter *input, plait_number type, void *out, plait_error *err);
 
-/* `*out` is written only if `*found`. */
+/* Any item for which the step is true, or the first. `*out` is written only if `*found`. */
 PLAIT_END_ plait_find_any(const plait_iter *input, const plait_predicate *step, void *context,
                           void *out, bool *found, plait_error *err);
 PLAIT_END_ plait_find_first(const plait_iter *input, const plait_predicate *step, void *context,
@@ -136,6 +149,7 @@ PLAIT_END_ plait_collect(const plait_iter *input, plait_slice *out, plait_error 
  * are more than `capacity` it writes none, and fails with PLAIT_RANGE. */
 PLAIT_END_ plait_collect_into(const plait_iter *input, void *items, size_t capacity, size_t *count,
                               plait_error *err);
+/* Frees what plait_collect() gave. Ignores NULL. */
 PLAIT_API void plait_free(void *items);
 
 /* Runs the items into your own consumer (see plait/plumbing.h). */

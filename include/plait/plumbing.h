@@ -63,12 +63,14 @@ struct plait_consumer {
     size_t size; /* of the whole struct */
 };
 
+/* For a producer's `feed`: gives the consumer its next items, and returns its status. */
 PLAIT_MUST_USE static inline plait_status plait_consume(plait_consumer *consumer, plait_block block,
                                                         plait_error *err)
 {
     return consumer->ops->fold(consumer, block, err);
 }
 
+/* Whether `feed` should stop. A long one asks between blocks. */
 static inline bool plait_consumer_full(const plait_consumer *consumer)
 {
     return consumer->ops->full && consumer->ops->full(consumer);

@@ -9,6 +9,7 @@
 PLAIT_BEGIN_DECLS
 
 typedef struct plait_scope plait_scope;
+/* A scope's body, or one of its tasks. `err` is its own, and never NULL. */
 typedef plait_status plait_scope_fn(plait_scope *scope, void *context, plait_error *err);
 
 /* Calls `body` on this thread, and returns once it and every task spawned into the scope have

@@ -33,6 +33,7 @@ PLAIT_BEGIN_DECLS
     X(CALLBACK, "a function supplied by the caller failed") \
     X(RETYPE, "a guessed type proved wrong, so the plan is stale")
 
+/* 0 is success. The engine answers PLAIT_RETYPE itself, by planning again. */
 typedef enum plait_status {
 #define PLAIT_STATUS_ENUM(name, text) PLAIT_##name,
     PLAIT_STATUSES(PLAIT_STATUS_ENUM)
@@ -54,7 +55,8 @@ PLAIT_API plait_status plait_fail(plait_error *err, plait_status status, const c
     __attribute__((format(printf, 3, 4), cold));
 
 /* A call that succeeds may leave a warning, such as where a word turned a column of numbers into
- * text. This moves the oldest into `*out`, or returns false. The process keeps the last eight. */
+ * text. This moves the oldest into `*out`, which is not NULL, or returns false. The process keeps
+ * the last eight. */
 PLAIT_API bool plait_take_warning(plait_error *out);
 
 /* The library's version, such as "0.1.0". */

@@ -20,6 +20,7 @@ typedef struct plait_table plait_table;
 
 /* Reading a table */
 
+/* The counts of rows, and of columns with the index levels among them. */
 PLAIT_API size_t plait_table_rows(const plait_table *table);
 PLAIT_API size_t plait_table_columns(const plait_table *table);
 /* How many of the first columns are the index. */
@@ -61,6 +62,7 @@ PLAIT_API PLAIT_MUST_USE plait_status plait_table_write_csv(const plait_table *t
 
 /* Making a table */
 
+/* One column for plait_table_from_arrays(), borrowed for that call. */
 typedef struct plait_column {
     const char *label;   /* NULL labels it with its position */
     const char *type;    /* as for plait_type_parse() */

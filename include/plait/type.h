@@ -44,6 +44,7 @@ typedef enum plait_type_id {
 PLAIT_API PLAIT_MUST_USE plait_status plait_type_parse(const char *name, plait_type **out,
                                                        plait_error *err);
 
+/* Its family: "int64" and "Int64" have the same. */
 PLAIT_API plait_type_id plait_type_id_of(const plait_type *type);
 
 /* The type's name in that spelling, borrowed. */

@@ -17,6 +17,7 @@ PLAIT_BEGIN_DECLS
 
 typedef struct plait_value plait_value;
 
+/* What a value is. One of the kinds TYPE to ARRAY may be cast to that kind's own type. */
 typedef enum plait_kind {
     PLAIT_KIND_NONE,
     PLAIT_KIND_BOOL,
@@ -67,6 +68,7 @@ PLAIT_API PLAIT_MUST_USE plait_status plait_collection(plait_kind kind, plait_va
                                                        size_t count, plait_value **out,
                                                        plait_error *err);
 
+/* These read a value that is not NULL, and cannot fail. */
 PLAIT_API plait_kind plait_value_kind(const plait_value *value);
 /* Whether two values have the same kind and content. */
 PLAIT_API bool plait_value_equal(const plait_value *a, const plait_value *b);

@@ -27,6 +27,7 @@ typedef struct plait_watch_options {
  * end in reverse order. Give `*out` to plait_watch_destroy() once it has ended. */
 PLAIT_API PLAIT_MUST_USE plait_status plait_watch_begin(const plait_watch_options *options,
                                                         plait_watch **out, plait_error *err);
+/* Call it once, on the thread that began the watch. */
 PLAIT_API void plait_watch_end(plait_watch *watch);
 /* Ignores NULL. */
 PLAIT_API void plait_watch_destroy(plait_watch *watch);
@@ -53,6 +54,7 @@ typedef struct plait_cost {
 /* These are for a timed watch that has ended. Step 0 is all that belongs to no other: planning,
  * delivering results, and the caller's own code. Past the last step the result is false. */
 PLAIT_API bool plait_watch_step(const plait_watch *watch, size_t step, plait_cost *out);
+/* The whole computation: its `work` is W, and its `path` is L. */
 PLAIT_API plait_cost plait_watch_total(const plait_watch *watch);
 
 /* Writes a traced watch that has ended as Trace Event JSON, which Perfetto opens. It keeps the

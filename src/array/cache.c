@@ -126,6 +126,8 @@ static int64_t expected_reads(const pl_slot *slot, int64_t size)
         return INT64_MAX;
     if (reads < 0.9 && !slot->demand.scattered)
         return 0;
+    if (slot->demand.echoes)
+        reads /= PL_MAX(1 - slot->demand.skipped, 1e-3);
     return (int64_t)PL_MAX(round(reads), 1) * size;
 }
 

@@ -24,6 +24,7 @@ typedef struct pl_demand {
     double reads;   /* how many times each element of the box is read, on average */
     bool scattered; /* a block's reads may be far apart in time */
     double skipped; /* the share of the box that is likely never to be read */
+    bool echoes;    /* which part is read depends on what other readers select */
 } pl_demand;
 
 typedef struct pl_block pl_block;

@@ -78,7 +78,11 @@ void pl_demand_join(size_t rank, pl_demand *demand, const pl_demand *more)
 {
     double before = pl_box_volume(rank, &demand->box), added = pl_box_volume(rank, &more->box);
     double reads = demand->reads * before + more->reads * added;
-    double used = (1 - demand->skipped) * before + (1 - more->skipped) * added;
+    double one = (1 - demand->skipped) * before, other = (1 - more->skipped) * added;
+    /* Selections are taken to be apart, but winter's climatology reads the days of its anomalies.
+     */
+    demand->echoes |= more->echoes;
+    double used = demand->echoes ? PL_MAX(one, other) : one + other;
     for (size_t axis = 0; axis < rank; axis++) {
         int64_t end = PL_MAX(demand->box.start[axis] + demand->box.count[axis],
                              more->box.start[axis] + more->box.count[axis]);
@@ -134,11 +138,41 @@ static bool is_mostly_skipped(const step *step)
     return step->slot.demand.skipped > 0.5 && cells.total >= MANY_BLOCKS;
 }
 
+/* As a median over time reads files that have a chunk for each day. `all` is what `reader` wants of
+ * that input. */
+static bool crosses_grain(const step *reader, size_t input, const pl_demand *all)
+{
+    enum { MANY_CELLS = 64 };
+    const pl_array *array = reader->slot.array, *from = pl_array_input(array, input);
+    if (!array->class_->in_blocks || !array->class_->demand || !from->rests_on_blocks ||
+        all->reads < 0.99)
+        return false;
+    pl_cells blocks, cells, touched;
+    pl_cells_of(array->rank, &array->blocks, &reader->slot.demand.box, array->order, &blocks);
+    pl_cells_of(from->rank, &from->grain, &all->box, from->order, &cells);
+    if (blocks.total < 4 || cells.total < MANY_CELLS)
+        return false;
+    pl_region first;
+    pl_demand one = {.reads = 1};
+    pl_cells_region(&blocks, 0, &first);
+    for (size_t axis = 0; axis < array->rank; axis++) {
+        one.box.start[axis] = first.along[axis].start;
+        one.box.count[axis] = first.along[axis].count;
+    }
+    if (!pl_region_size(&first))
+        return false;
+    array->class_->demand(array, input, &one);
+    pl_cells_of(from->rank, &from->grain, &one.box, from->order, &touched);
+    return one.reads >= 0.99 && touched.total > cells.total / 2;
+}
+
 static keeping choose_keeping(const step *step)
 {
     const pl_array *array = step->slot.array;
     double reads = step->slot.demand.reads;
-    if (step->is_result)
+    /* The cache would hold all of a crossed node too, and be asked for each cell by each block. */
+    if (step->is_result ||
+        (step->is_crossed && demanded_bytes(step) <= (double)pl_working_memory() / 2))
         return PL_STAGED;
     if (!array->class_->in_blocks)
         return array->class_->computes && reads >= 8 && is_small(step) ? PL_STAGED : PL_FUSED;
@@ -164,9 +198,11 @@ static void spread_demand(plan *self)
                 demand = (pl_demand){demand.box, 1};
             else if (step->keeping == PL_CACHED)
                 demand.reads = PL_MIN(demand.reads, 1 - demand.skipped);
+            demand.echoes |= step->keeping == PL_CACHED && is_mostly_skipped(step);
             if (array->class_->demand)
                 array->class_->demand(array, i, &demand);
             demand.skipped = PL_MAX(demand.skipped, 1 - demand.reads);
+            step_of(step->slot.inputs[i])->is_crossed |= crosses_grain(step, i, &demand);
             add_demand(step_of(step->slot.inputs[i]), &demand);
         }
     }

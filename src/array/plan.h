@@ -15,6 +15,7 @@ typedef struct step {
     keeping keeping;
     pl_grid tasks;
     bool needed, is_result, blocking;
+    bool is_crossed; /* each block of a reader takes a little of most of its cells */
     size_t readers, depth;
     double cost;
     size_t pass;      /* the first in which all that it reads is ready */

@@ -217,17 +217,18 @@ static pl_array *finish(pl_builder *b, pl_array *draft, pl_array *input,
     return pl_grouped_finish(b, draft, input, identity, sizeof identity);
 }
 
-/* How many pieces to cut each reduction of `draft` into. */
-static int64_t count_pieces(const pl_array *draft, int64_t group, int64_t fields)
+/* How many pieces to cut each reduction of `draft` into. Their totals must cost little beside the
+ * work, of which there is more if the input is `made`, as by decoding, and not just read. */
+static int64_t count_pieces(const pl_array *draft, int64_t group, int64_t fields, bool made)
 {
-    enum { ENOUGH_TASKS = 32, CHEAP_BYTES = 2 << 20, FEWEST_FOLDED = 16 };
+    enum { ENOUGH_TASKS = 128, CHEAP_BYTES = 2 << 20, MOST_BYTES = 16 << 20, FEWEST_FOLDED = 16 };
     double blocks = 1, results = (double)PL_MAX(pl_array_size(draft), 1);
     for (size_t axis = 0; axis < draft->rank; axis++)
         blocks *= (double)pl_cell_count(draft->blocks.along[axis]);
-    double bytes = results * 8 * (double)fields;
-    double wanted =
-        fmin(ENOUGH_TASKS / blocks, results * (double)group / blocks / PL_TASK_SIZE * 2);
-    double afforded = fmax(CHEAP_BYTES / bytes, fmin(8 / blocks, PL_STAGE_BYTES / bytes));
+    double bytes = results * 8 * (double)fields, elements = results * (double)group;
+    double wanted = fmin(ENOUGH_TASKS / blocks, elements / blocks / PL_TASK_SIZE * 2);
+    double cheap = fmax(CHEAP_BYTES, fmin(elements / (made ? 6 : 32), MOST_BYTES));
+    double afforded = fmax(cheap / bytes, fmin(8 / blocks, PL_STAGE_BYTES / bytes));
     return (int64_t)fmin(fmin(wanted, afforded), (double)group / FEWEST_FOLDED);
 }
 
@@ -247,7 +248,7 @@ pl_array *pl_fold_array(pl_builder *b, pl_array *array, const pl_grouping *group
     /* Workers with other memory limits must come to the same pieces. */
     pl_array roomy =
         pl_grouped_draft(b, &reduce_class, array, grouping, PL_MAX(kept, 1), MOST_BLOCK / fields);
-    int64_t pieces = count_pieces(&roomy, group, fields);
+    int64_t pieces = count_pieces(&roomy, group, fields, array->rests_on_blocks);
     for (size_t axis = 0; axis < array->rank; axis++)
         pieces *= !grouping->groups.along[axis];
     if (pieces < 2 || array->rank == PL_MAX_RANK)

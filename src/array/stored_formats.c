@@ -184,6 +184,8 @@ static plait_value *survey_variable(pl_builder *b, const pl_file *file, const pl
         pl_value_absorb(grid, PL_OWN_VALUE(b, "(v, l)", variable->dimensions[axis],
                                            axis == joined ? -1 : x->shape[axis]));
     if (joined < x->rank) {
+        if (pl_is_text(name, dimension)) /* these labels are needed at once, and the file is open */
+            x = pl_array_evaluate(b, x);
         plait_value *args = PL_OWN_VALUE(b, "{s:s, s:v}", "path", file->name, "variable", name);
         return PL_OWN_VALUE(b, "(v, v, v, v)", name, pl_array_as_made_by(b, x, "read_netcdf", args),
                             variable->units, variable->calendar);

@@ -21,7 +21,7 @@ typedef enum pl_isa { PL_ISA_BASELINE, PL_ISA_AVX2 } pl_isa;
 /* The set in use: the best that the processor has, unless pl_isa_select() chose another. */
 extern _Atomic pl_isa pl_active_isa;
 
-/* Takes "baseline", "avx2" or "auto". Refuses a set that the processor lacks. */
+/* Takes "baseline", "avx2", "avx512" or "auto". Refuses a set that the processor lacks. */
 plait_status pl_isa_select(const char *name, plait_error *err);
 
 /* Cores that this process may use, given its affinity mask and its cgroup's quota. */

@@ -13,6 +13,7 @@ import xarray as xr
 import zarr
 from numpy.testing import assert_array_equal
 
+import plait
 import plait.array as da
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -234,3 +235,15 @@ def test_zarr_extensions_are_refused_unless_they_are_optional(tmp_path):
     (folder / "zarr.json").write_text('{"extra": {"name": "offset"}, ' + known)
     with pytest.raises(ValueError, match="extra"):
         da.from_zarr(folder)
+
+
+def test_each_stored_chunk_is_decoded_once(tmp_path):
+    values = numbers("f4", (360, 100, 600))
+    da.to_zarr(da.from_array(values, (1, -1, -1)), tmp_path / "a.zarr", compressor=None)
+    x, days = da.from_zarr(tmp_path / "a.zarr"), np.arange(360) % 120
+    winter = (x - da.grouped(x, "mean", days, 120, 0)[days])[days < 48]
+    for result, share in [(winter.mean(0), 0.4), (da.median(x, 0), 1)]:
+        with plait.config.set(threads=1):
+            read = next(line for line in result.explain(True).splitlines() if "Zarr" in line)
+        assert int(read.split()[0]) == share * values.size
+    assert_array_equal(result.compute()[::33], np.median(values[:, ::33], 0))
