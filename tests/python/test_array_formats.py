@@ -238,9 +238,9 @@ def test_zarr_extensions_are_refused_unless_they_are_optional(tmp_path):
 
 
 def test_each_stored_chunk_is_decoded_once(tmp_path):
-    values = numbers("f4", (360, 100, 600))
+    values = numbers("f4", (720, 100, 300))
     da.to_zarr(da.from_array(values, (1, -1, -1)), tmp_path / "a.zarr", compressor=None)
-    x, days = da.from_zarr(tmp_path / "a.zarr"), np.arange(360) % 120
+    x, days = da.from_zarr(tmp_path / "a.zarr"), np.arange(720) % 120
     winter = (x - da.grouped(x, "mean", days, 120, 0)[days])[days < 48]
     for result, share in [(winter.mean(0), 0.4), (da.median(x, 0), 1)]:
         with plait.config.set(threads=1):
