@@ -148,11 +148,30 @@ PL_INLINE void fetch_text(const pl_key_table *table, uint32_t id)
     }
 }
 
+/* While most keys are new, the steps that find old ones would settle nothing. */
+PL_INLINE void insert_block(pl_key_table *table, const pl_key_block *block, size_t count,
+                            size_t words, uint32_t *restrict ids)
+{
+    pl_key_table own = *table; /* which stores to slots and keys cannot change */
+    size_t fetched = own.slot_count > CACHED_SLOTS ? 0 : count;
+    for (size_t i = 0; i < count; i++) {
+        for (; fetched < PL_MIN(i + AHEAD, count); fetched++)
+            __builtin_prefetch(own.slots +
+                               bucket_of(tag_of(block->hashes[fetched]), own.slot_count));
+        ids[i] = probe_one(&own, block, i, words, true);
+    }
+    table->count = own.count;
+}
+
 PL_INLINE void probe_block(pl_key_table *table, const pl_key_block *block, size_t count,
                            size_t words, bool adding, uint32_t *restrict ids)
 {
     const uint64_t *slots = table->slots, *keys = table->keys;
     size_t slot_count = table->slot_count, doubts = 0;
+    if (adding && table->filling) {
+        insert_block(table, block, count, words, ids);
+        return;
+    }
     bool known = table->count > 0;
     bool far = slot_count > CACHED_SLOTS;
     uint8_t doubtful[PL_KEY_BLOCK_ROWS + 1], spilt[PL_KEY_BLOCK_ROWS];
@@ -223,6 +242,7 @@ plait_status pl_key_table_add(pl_key_table *table, pl_vec *const *columns, const
         PL_TRY(pl_key_table_reserve(table, known + size, err));
         pl_keys_pack(table->layout, columns, rows, first, size, &block);
         probe(table, &block, size, true, ids + first);
+        table->filling = table->count - known > size - size / 8;
         table->may_have_gaps |= block.may_have_gaps;
         if (block.has_long_text)
             PL_TRY(keep_text(table, known, err));

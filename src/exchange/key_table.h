@@ -11,6 +11,7 @@ typedef struct pl_key_table {
     size_t count;
     uint64_t *keys; /* packed, by number */
     bool may_have_gaps;
+    bool filling; /* most of the last keys were new */
     pl_heap *heap;
     uint64_t *slots; /* 0, or 32 bits of a hash above one more than a number */
     size_t slot_count;

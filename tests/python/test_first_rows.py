@@ -95,3 +95,27 @@ def test_other_steps_still_see_every_row(rows, frame, query):
 def test_in_other_processes(rows, frame):
     got = frame.nlargest(5, "real").compute(scheduler="processes", num_workers=2)
     pd.testing.assert_frame_equal(got, rows.nlargest(5, "real"))
+
+
+@pytest.mark.parametrize("dropna", [True, False])
+@pytest.mark.parametrize(
+    "first",
+    [
+        lambda sums: sums.x.nlargest(9),
+        lambda sums: sums.x.nsmallest(9, keep="last"),
+        lambda sums: sums[sums.x > 1].sort_values("x", kind="stable").head(40),
+        lambda sums: sums.reset_index().sort_values("x", kind="stable").head(40),
+        lambda sums: sums.assign(total=sums.x.cumsum()).nlargest(9, "x"),
+    ],
+)
+def test_ties_among_the_first_groups_go_by_their_keys(first, dropna):
+    rng = np.random.default_rng(4)
+    table = pd.DataFrame(
+        {"k": rng.choice([*"abcdefgh", None], 400), "j": rng.integers(0, 30, 400), "x": 1}
+    )
+    with plait.config.set({"batch-rows": 8}):
+        sums = dd.from_pandas(table, npartitions=3).groupby(["k", "j"], dropna=dropna).sum()
+        got = first(sums)
+        got = got.compute() if hasattr(got, "compute") else got
+    want = first(table.groupby(["k", "j"], dropna=dropna).sum())
+    assert got.to_csv() == want.to_csv()

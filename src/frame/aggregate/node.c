@@ -5,6 +5,7 @@
 #include "exchange/sort_stream.h"
 #include "frame/formula.h"
 #include "frame/gaps.h"
+#include "frame/nodes.h"
 
 enum { SLOT_NAME, SLOT_ARGUMENT, SLOT_OPTIONS, SLOT_SECOND };
 
@@ -250,6 +251,14 @@ plait_status pl_key_columns(const pl_node *node, pl_values *out, plait_error *er
         PL_TRY(pl_values_add(out, column, err));
     }
     return PLAIT_OK;
+}
+
+plait_status pl_sorted_key_columns(const pl_node *rows, pl_values *out, plait_error *err)
+{
+    while (pl_filter_predicate(rows))
+        rows = pl_node_input(rows, 0);
+    bool sorts = rows->kind == &grouping_kind && plait_value_int(pl_arg(rows->params, "sort"));
+    return sorts ? pl_key_columns(rows, out, err) : PLAIT_OK;
 }
 
 /* The type in which an argument is aggregated, if that is not its own. */

@@ -15,6 +15,9 @@ plait_status pl_aggregating_node(const pl_node *rows, const plait_value *keys,
 /* Appends to `out` a column for each of the node's keys. */
 plait_status pl_key_columns(const pl_node *node, pl_values *out, plait_error *err);
 
+/* The same if `rows` are a grouping that sorts its keys, or a filter of one. Otherwise none. */
+plait_status pl_sorted_key_columns(const pl_node *rows, pl_values *out, plait_error *err);
+
 /* The aggregate `name` of `argument`, which may be NULL for "size". `options` is a MAP or NULL.
  * PLAIT_TYPE names the aggregate, the type and the column. */
 plait_status pl_aggregate_column(const pl_node *node, const char *name, const pl_expr *argument,

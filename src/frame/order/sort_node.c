@@ -11,6 +11,7 @@
 #include "exchange/keys.h"
 #include "exchange/recut.h"
 #include "exchange/sort_stream.h"
+#include "frame/aggregate/node.h"
 #include "frame/nodes.h"
 #include "frame/order/divisions.h"
 #include "frame/order/order.h"
@@ -114,6 +115,31 @@ static bool is_counted_on_the_way(const pl_step *step, const pl_expr *column)
            ((const pl_node *)column->origin)->kind->role == PL_EXTENDS;
 }
 
+/* Whether `used` have columns, such as running totals, that are computed from all of `rows`. */
+static plait_status extend_rows(const pl_values *used, const pl_node *rows, bool *out,
+                                plait_error *err)
+{
+    PL_SET(columns);
+    PL_TRY(pl_expr_columns(PL_EXPRS(used->at), used->count, &columns, err));
+    *out = false;
+    for (size_t i = 0; i < columns.values.count; i++) {
+        const pl_node *origin = (pl_node *)PL_EXPRS(columns.values.at)[i]->origin;
+        *out |= origin->kind->role == PL_EXTENDS && pl_same(pl_node_input(origin, 0), rows);
+    }
+    return PLAIT_OK;
+}
+
+/* The first rows of a sort of groups are found without putting the groups in order: their keys
+ * break ties, as that order would. */
+static plait_status find_tie_breaks(const pl_step *step, pl_values *out, plait_error *err)
+{
+    const pl_node *input = pl_node_input(step->node, 0);
+    bool needs_order = step->limit > MOST_TOP_ROWS;
+    if (!needs_order)
+        PL_TRY(extend_rows(&step->outputs, input, &needs_order, err));
+    return needs_order ? PLAIT_OK : pl_sorted_key_columns(input, out, err);
+}
+
 static plait_status plan_sort(pl_step *step, pl_planner *planner, plait_error *err)
 {
     const pl_node *node = step->node;
@@ -127,7 +153,10 @@ static plait_status plan_sort(pl_step *step, pl_planner *planner, plait_error *e
     }
     PL_TRY(pl_ref_new(&step->state, sizeof(sort_plan), destroy_plan, err));
     sort_plan *plan = step->state;
-    PL_TRY(PL_ALLOC(&plan->by, keys->count, err));
+    PL_VALUES(tie_breaks);
+    PL_TRY(find_tie_breaks(step, &tie_breaks, err));
+    need.any_order = tie_breaks.count > 0;
+    PL_TRY(PL_ALLOC(&plan->by, keys->count + tie_breaks.count, err));
     PL_TRY(PL_ALLOC(&plan->columns, step->outputs.count, err));
     PL_SET(wanted);
     for (size_t k = 0; k < keys->count; k++) {
@@ -137,6 +166,11 @@ static plait_status plan_sort(pl_step *step, pl_planner *planner, plait_error *e
             plan->by[plan->sorting.ordering.count++] =
                 (pl_sort_column){column, plait_value_find(node->params, "descending")->text[k],
                                  plait_value_find(node->params, "missing_first") == &pl_true};
+    }
+    for (size_t k = 0, column; k < tie_breaks.count; k++) {
+        PL_TRY(pl_set_add(&wanted, tie_breaks.at[k], &column, err));
+        if (column == plan->sorting.ordering.count)
+            plan->by[plan->sorting.ordering.count++] = (pl_sort_column){column};
     }
     size_t *numbers = NULL;
     for (size_t c = 0; c < step->outputs.count; c++) {
@@ -240,20 +274,6 @@ plait_status pl_presorted_node(const pl_node *rows, const pl_expr *key, pl_node 
 {
     return new_sort(&presorted_kind, rows, (pl_expr *[]){(pl_expr *)key}, 1, (pl_sort_options){0},
                     out, err);
-}
-
-/* Whether `used` have columns, such as running totals, that are computed from all of `rows`. */
-static plait_status extend_rows(const pl_values *used, const pl_node *rows, bool *out,
-                                plait_error *err)
-{
-    PL_SET(columns);
-    PL_TRY(pl_expr_columns(PL_EXPRS(used->at), used->count, &columns, err));
-    *out = false;
-    for (size_t i = 0; i < columns.values.count; i++) {
-        const pl_node *origin = (pl_node *)PL_EXPRS(columns.values.at)[i]->origin;
-        *out |= origin->kind->role == PL_EXTENDS && pl_same(pl_node_input(origin, 0), rows);
-    }
-    return PLAIT_OK;
 }
 
 plait_status pl_sort_of_last_rows(const pl_node *rows, size_t count, const pl_values *used,
