@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "exchange/numbers.h"
+#include "kernel/hash.h"
 
 /* What stands for a missing element in a word that holds at most 32 bits of its own. */
 static const uint64_t MISSING_NARROW = UINT64_C(1) << 32;
@@ -51,18 +52,6 @@ plait_status pl_key_layout_new(const plait_value *types, const pl_run *run, pl_k
     return PLAIT_OK;
 }
 
-PL_INLINE uint64_t mix_two(uint64_t hash, uint64_t first, uint64_t second)
-{
-    unsigned __int128 product =
-        (unsigned __int128)(hash ^ first) * (second ^ UINT64_C(0x9e3779b97f4a7c15));
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) * UINT64_C(0xd6e8feb86659fd93);
-}
-
-PL_INLINE uint64_t mix(uint64_t hash, uint64_t word)
-{
-    return mix_two(hash, word, 0);
-}
-
 /* One column's part in packing a block. */
 typedef struct packing {
     const void *data;
@@ -86,7 +75,7 @@ PL_INLINE void pack_narrow(packing p, size_t width)
         memcpy(&word, data + p.positions[i] * width, width);
         word = is_missing(p, i) ? MISSING_NARROW : word;
         p.words[i * p.stride] = word;
-        p.hashes[i] = mix(p.hashes[i], word);
+        p.hashes[i] = pl_mix(p.hashes[i], word, 0);
     }
 }
 
@@ -98,7 +87,7 @@ PL_INLINE void pack_wide(packing p, size_t words, size_t flag)
         for (size_t w = 0; w < words; w++) {
             uint64_t word = missing ? 0 : data[p.positions[i] * words + w];
             p.words[i * p.stride + w] = word;
-            p.hashes[i] = mix(p.hashes[i], word);
+            p.hashes[i] = pl_mix(p.hashes[i], word, 0);
         }
         if (missing)
             p.words[i * p.stride + flag / 64] |= UINT64_C(1) << flag % 64;
@@ -113,21 +102,8 @@ PL_INLINE void pack_reals(packing p, bool single)
         double value = single ? singles[p.positions[i]] : doubles[p.positions[i]];
         value = isnan(value) || is_missing(p, i) ? NAN : value + 0.0;
         memcpy(&p.words[i * p.stride], &value, sizeof value);
-        p.hashes[i] = mix(p.hashes[i], p.words[i * p.stride]);
+        p.hashes[i] = pl_mix(p.hashes[i], p.words[i * p.stride], 0);
     }
-}
-
-static uint64_t hash_long_text(const pl_text *text)
-{
-    uint64_t hash = UINT64_C(0xa0761d6478bd642f), words[2];
-    size_t length = text->length;
-    for (size_t at = 4; at + sizeof words < length; at += sizeof words) {
-        memcpy(words, text->pointer + at, sizeof words);
-        hash = mix_two(hash, words[0], words[1]);
-    }
-    memcpy(&words[0], text->pointer + PL_MAX(length, sizeof words) - sizeof words, 8);
-    memcpy(&words[1], text->pointer + length - 8, 8);
-    return mix_two(hash, words[0], words[1]);
 }
 
 /* Returns whether any is long. */
@@ -140,10 +116,10 @@ PL_INLINE bool pack_texts(packing p)
         uint64_t first = text->words[0], rest = text->words[1];
         p.words[i * p.stride] = first, p.words[i * p.stride + 1] = rest;
         if ((uint32_t)first > PL_TEXT_INLINE) {
-            rest = hash_long_text(text);
+            rest = pl_hash_long_text(text);
             any_long = true;
         }
-        p.hashes[i] = mix_two(p.hashes[i], first, rest);
+        p.hashes[i] = pl_mix(p.hashes[i], first, rest);
     }
     return any_long;
 }

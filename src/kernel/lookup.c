@@ -4,6 +4,7 @@
 
 #include "kernel/cast.h"
 #include "kernel/compare.h"
+#include "kernel/hash.h"
 
 enum {
     BLOCK = 256,       /* elements reduced at a time */
@@ -26,26 +27,6 @@ struct pl_lookup {
     uint64_t lowest, span;
 };
 
-PL_INLINE uint64_t mix(uint64_t a, uint64_t b)
-{
-    unsigned __int128 product =
-        (unsigned __int128)(a ^ 0x2D358DCCAA6C78A5) * (b ^ 0x8BB84B93962EACC9);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-static uint64_t hash_long_text(const pl_text *text)
-{
-    uint64_t hash = text->length, words[2];
-    size_t at = 0;
-    for (; at + sizeof words < text->length; at += sizeof words) {
-        memcpy(words, text->pointer + at, sizeof words);
-        hash = mix(words[0], words[1] ^ hash);
-    }
-    memcpy(&words[0], text->pointer + PL_MIN(at, (size_t)text->length - 8), 8);
-    memcpy(&words[1], text->pointer + text->length - 8, 8);
-    return mix(words[0], words[1] ^ hash);
-}
-
 static void reduce(const pl_vec *vec, size_t first, size_t count, uint64_t *bits)
 {
     const void *data = (const char *)vec->data + first * vec->type->width;
@@ -53,9 +34,10 @@ static void reduce(const pl_vec *vec, size_t first, size_t count, uint64_t *bits
     if (vec->type->width > sizeof *bits) {
         const pl_text *wide = data;
         for (size_t i = 0; i < count; i++)
-            bits[i] = id == PLAIT_TEXT && wide[i].length > PL_TEXT_INLINE
-                          ? hash_long_text(&wide[i])
-                          : mix(wide[i].words[0], wide[i].words[1]);
+            bits[i] = pl_mix(PL_HASH_SEED, wide[i].words[0],
+                             id == PLAIT_TEXT && wide[i].length > PL_TEXT_INLINE
+                                 ? pl_hash_long_text(&wide[i])
+                                 : wide[i].words[1]);
     } else if (pl_is_float(vec->type)) {
         PL_DISPATCH(pl_cast)(id, PLAIT_FLOAT64, count, data, bits);
         for (size_t i = 0; i < count; i++)

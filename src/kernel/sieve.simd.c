@@ -1,8 +1,7 @@
 #include "kernel/sieve.h"
+#include "kernel/hash.h"
 
 enum { TEXT_WIDTH = sizeof(pl_text) };
-
-static const uint64_t ODD = UINT64_C(0x9e3779b97f4a7c15);
 
 PL_INLINE int64_t integer_at(const void *data, size_t width, size_t row)
 {
@@ -12,18 +11,17 @@ PL_INLINE int64_t integer_at(const void *data, size_t width, size_t row)
 /* Long text counts by its length, its start and its end. */
 PL_INLINE uint64_t hash_at(const void *data, size_t width, size_t row)
 {
-    uint64_t first = ODD, second;
+    uint64_t first = 0, second;
     if (width == TEXT_WIDTH) {
         const pl_text *text = (const pl_text *)data + row;
-        first ^= text->words[0];
+        first = text->words[0];
         second = text->words[1];
         if (text->length > PL_TEXT_INLINE)
             memcpy(&second, text->pointer + text->length - sizeof second, sizeof second);
     } else {
         second = (uint64_t)integer_at(data, width, row);
     }
-    unsigned __int128 product = (unsigned __int128)first * (second ^ (ODD >> 1));
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) * ODD;
+    return pl_mix(PL_HASH_SEED, first, second);
 }
 
 /* A key sets three bits of one word. */
