@@ -98,7 +98,9 @@ def locate(arguments: dict[str, Any]) -> dict[str, Any]:
         system = fsspec.url_to_fs(paths[0], **(arguments.get("storage_options") or {}))[0]
     elif not isinstance(system, fsspec.AbstractFileSystem):
         system = ArrowFSWrapper(system)
-    paths = [system._strip_protocol(each.split("::")[0]) for each in paths]
+    # In a chain such as simplecache::gs://bucket/key, a link without a path has the next one's.
+    paths = [next((link for link in each.split("::") if "://" in link), each) for each in paths]
+    paths = [system._strip_protocol(each) for each in paths]
     return {
         **arguments,
         "path": paths[0] if single else paths,

@@ -189,6 +189,26 @@ static plait_status categorize(const pl_view *view, const plait_value *labels, c
     return pl_list(columns.at, columns.count, out, err);
 }
 
+/* pandas' `dtype_backend`. The engine has one kind of nullable types, which serves for both. */
+static plait_status make_nullable(const pl_call *call, plait_value **columns, plait_error *err)
+{
+    if (!pl_arg(call->args, "dtype_backend"))
+        return PLAIT_OK;
+    PL_TRY(pl_arg_choice(call->args, "dtype_backend", "numpy_nullable pyarrow", &(int){0}, err));
+    PL_VALUES(nullable);
+    for (size_t i = 0; i < (*columns)->count; i++) {
+        const pl_expr *column = PL_EXPRS((*columns)->items)[i];
+        const plait_type *type = column->type;
+        if (pl_is_numeric(type) || type->id == PLAIT_TEXT)
+            type = pl_type_with(type->id, PL_NULLABLE);
+        PL_AUTO pl_expr *cast = NULL;
+        PL_TRY(pl_expr_cast(column, type, &cast, err));
+        PL_TRY(pl_values_add(&nullable, cast, err));
+    }
+    PL_REPLACE(columns, NULL);
+    return pl_list(nullable.at, nullable.count, columns, err);
+}
+
 static plait_status keep_first_rows(const pl_call *call, pl_view *view, pl_node **out,
                                     plait_error *err)
 {
@@ -226,13 +246,15 @@ static plait_status scan(const pl_call *call, plait_value **out, plait_error *er
     }
 
     PL_AUTO pl_node *first_rows = NULL;
-    PL_AUTO plait_value *categorized = NULL;
     if (pl_arg(call->args, "nrows"))
         PL_TRY(keep_first_rows(call, &view, &first_rows, err));
     if (source->categorical && source->categorical->count) {
+        plait_value *categorized;
         PL_TRY(categorize(&view, source->categorical, call->run, &categorized, err));
-        view.columns = categorized;
+        PL_REPLACE(&columns, categorized);
     }
+    PL_TRY(make_nullable(call, &columns, err));
+    view.columns = columns;
 
     const plait_value *index = pl_arg(call->args, "index");
     PL_AUTO plait_value *positions = NULL;
@@ -278,18 +300,21 @@ static plait_status read_source(pl_source_open_fn *open, const char *const *for_
 static plait_status read_parquet(const pl_call *call, plait_value **out, plait_error *err)
 {
     return read_source(pl_parquet_open,
-                       (const char *[]){"columns", "filters", "index", "calculate_divisions", NULL},
+                       (const char *[]){"columns", "filters", "index", "calculate_divisions",
+                                        "dtype_backend", NULL},
                        call, out, err);
 }
 
 static plait_status read_csv(const pl_call *call, plait_value **out, plait_error *err)
 {
-    return read_source(pl_csv_open, (const char *[]){"nrows", NULL}, call, out, err);
+    return read_source(pl_csv_open, (const char *[]){"nrows", "dtype_backend", NULL}, call, out,
+                       err);
 }
 
 static plait_status read_json(const pl_call *call, plait_value **out, plait_error *err)
 {
-    return read_source(pl_json_open, (const char *[]){"nrows", NULL}, call, out, err);
+    return read_source(pl_json_open, (const char *[]){"nrows", "dtype_backend", NULL}, call, out,
+                       err);
 }
 
 static plait_status read_sql(const pl_call *call, plait_value **out, plait_error *err)
@@ -437,7 +462,7 @@ const pl_method pl_read_methods[] = {
     {"read_sql", NULL, read_sql, "A `table` or `query` in the database at `uri`."},
     {"read_csv", NULL, read_csv, "The table in the CSV files at `path`."},
     {"read_json", NULL, read_json, "The table in the JSON Lines files at `path`."},
-    {"scan", "source! nrows columns filters index calculate_divisions", scan,
+    {"scan", "source! nrows columns filters index calculate_divisions dtype_backend", scan,
      "The table in a source that is already open."},
     {"from_table", "table! labels index_levels label_names shape npartitions chunksize sorted",
      from_table,

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import plait.dataframe as dd
@@ -457,3 +458,55 @@ def test_headers_that_were_meant_to_match(save):
     assert list(dd.read_csv([paths[0], save("ID,id\n3,4\n")]).columns) == ["id", "unit price", "ID"]
     with pytest.warns(UserWarning, match=r"table\.csv shares no column"):
         dd.read_csv([paths[0], save("3,7\n4,8\n")])
+
+
+FIXED = 'id  town       kg\r\n 1  Växjö     2.5\r\n\r\n12  a "b", c   NA\r\n 3           -1.0'
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (FIXED, {"widths": [2, 10, 5]}),
+        (FIXED, {"colspecs": [(12, None), (0, 2)], "index_col": "id"}),
+        ("a   b\n1   x\n22  yy\n" * 30_000, {"header": None}),
+        ("Stock of the mill\na  b\n1  x #note\n", {"skiprows": 1, "comment": "#"}),
+        ("a~~b~\n1~~22\n", {"delimiter": "~"}),
+    ],
+    ids=range(5),
+)
+def test_fixed_widths(save, text, options):
+    path = save(text)
+    pd.testing.assert_frame_equal(
+        dd.read_fwf(path, **options).compute(), pd.read_fwf(path, **options)
+    )
+
+
+def test_inferred_widths_cut_no_value(save):
+    top = "a       n\nx       1\n"
+    got = dd.read_fwf(save(top + "yyy  2000\n"), infer_nrows=2).compute()
+    assert got.to_dict("list") == {"a": ["x", "yyy"], "n": [1, 2000]}
+    for line in ("yyyy20000", "y  z    2"):
+        with pytest.raises(ValueError, match="line 3 has text between the columns"):
+            dd.read_fwf(save(top + line), infer_nrows=2)
+
+
+@pytest.mark.parametrize("kind", ["csv", "json", "parquet"])
+def test_nullable_dtypes_on_request(tmp_path, kind):
+    rows = {"n": [1, None], "x": [0.5, None], "flag": [True, None], "word": ["a", None]}
+    want = pd.DataFrame(rows).convert_dtypes().assign(whole=pd.array([1, 2]))
+    path = tmp_path / "table"
+    if kind == "parquet":
+        pq.write_table(pa.table(want).replace_schema_metadata(), path)
+    else:
+        path.write_text(
+            want.to_csv(index=False)
+            if kind == "csv"
+            else want.to_json(orient="records", lines=True)
+        )
+    got = getattr(dd, f"read_{kind}")(path, dtype_backend="numpy_nullable").compute()
+    pd.testing.assert_frame_equal(got, want)
+
+
+def test_nullable_dtypes_follow_a_revised_guess(save):
+    path = save("n\n" + "1\n" * 300_000 + "2.5\n" + "1\n" * 300_000)
+    check(path, pd.read_csv(path, dtype="Float64"), dtype_backend="numpy_nullable")

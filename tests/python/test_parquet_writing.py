@@ -244,3 +244,11 @@ def test_schema_and_categories(tmp_path):
     assert dd.read_parquet(tmp_path, categories=["s"]).s.compute().dtype == "category"
     with pytest.raises(ValueError, match="absent"):
         dd.from_pandas(table, 1).to_parquet(tmp_path, schema={"absent": pa.int8()})
+
+
+def test_a_delayed_write_has_the_frame_as_it_was(tmp_path):
+    frame = dd.from_pandas(pd.DataFrame({"a": [1]}))
+    later = frame.to_parquet(tmp_path, compute=False, write_index=False)
+    frame["a"] = 2
+    later.compute()
+    assert pd.read_parquet(tmp_path).a.tolist() == [1]

@@ -443,3 +443,8 @@ def test_other_protocols_go_through_fsspec(tmp_path):
 def test_a_given_file_system(tmp_path, system):
     TABLE.to_parquet(tmp_path / "t.parquet")
     assert_is_table(dd.read_parquet(tmp_path, filesystem=system))
+
+
+def test_a_chained_url():
+    fsspec.filesystem("memory").pipe("/chained/t.csv", b"a\n1\n")
+    assert dd.read_csv("simplecache::memory://chained/t.csv").a.sum().compute() == 1

@@ -154,6 +154,18 @@ def test_postgres_gets_the_filter_with_its_values_bound(postgres):
     assert '"word"' in copy.split("WHERE")[1] and "--" not in copy and "unused" not in copy
 
 
+def test_postgres_reads_an_indexed_key_in_short_ranges(postgres):
+    uri, log = postgres
+    execute(uri, "CREATE TABLE tall AS SELECT generate_series(1, 450000) AS id")
+    execute(uri, "ALTER TABLE tall ADD PRIMARY KEY (id)")
+    execute(uri, "ANALYZE tall")
+    with plait.config.set(num_workers=1):
+        got = dd.read_sql_table("tall", uri, "id").compute()
+    assert np.array_equal(got.index, np.arange(1, 450_001))
+    with open(log) as lines:
+        assert sum("COPY" in line and '"tall"' in line for line in lines) > 3
+
+
 def test_postgres_partitions_share_a_snapshot(postgres):
     uri, _ = postgres
     execute(uri, "CREATE TABLE accounts AS SELECT generate_series(1, 40) AS id, 1 AS balance")
@@ -223,7 +235,8 @@ def test_a_large_table_is_neither_counted_nor_sorted_needlessly(postgres):
     frame = dd.read_sql_table("large", uri, "id", bytes_per_chunk="1 MB")
     assert frame.npartitions in (4, 5) and frame.divisions[-1] == 250_000
     assert frame.reset_index().id.max().compute() == 250_000
-    assert b"count(" not in log.read_bytes()[start:] and b"ORDER" not in log.read_bytes()[start:]
+    sent = [line for line in log.read_bytes()[start:].splitlines() if b"EXPLAIN" not in line]
+    assert not any(b"count(" in line or b"ORDER" in line for line in sent)
     assert len(dd.read_sql_table("large", uri, "nothing")) == 250_000
 
 

@@ -11,6 +11,7 @@ from plait.dataframe._io import (
     from_dict,
     from_pandas,
     read_csv,
+    read_fwf,
     read_parquet,
     read_table,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "persist",
     "pivot_table",
     "read_csv",
+    "read_fwf",
     "read_json",
     "read_parquet",
     "read_sql",

@@ -78,6 +78,13 @@ def read_table(urlpath: Any, **options: Any) -> Any:
     return read_csv(urlpath, **{"sep": "\t", **options})
 
 
+def read_fwf(urlpath: Any, colspecs: Any = "infer", **options: Any) -> Any:
+    """read_csv() for columns of fixed widths."""
+    if not colspecs and options.get("widths") is None:
+        raise ValueError("give either colspecs or widths")
+    return read_csv(urlpath, colspecs=colspecs, **options)
+
+
 def from_pandas(
     data: pd.DataFrame | pd.Series[Any],
     npartitions: int | None = None,

@@ -114,7 +114,9 @@ class TextWriters(Frame):
     ) -> Any:
         """Stores the rows in a table, through SQLAlchemy and in one transaction."""
         options["index"] = index
-        write = partial(write_table, self, name, uri, engine_kwargs, schema, if_exists, options)
+        write = partial(
+            write_table, self._snapshot(), name, uri, engine_kwargs, schema, if_exists, options
+        )
         return write() if compute else _later(write)
 
 
@@ -169,7 +171,8 @@ class Writers(TextWriters):
         """Writes a folder with a file for each partition."""
         if write_metadata_file:
             raise NotImplementedError("write_metadata_file=True is not offered")
-        frame = self if schema is None or isinstance(schema, str) else _as_arrow_types(self, schema)
+        as_it_is = schema is None or isinstance(schema, str)
+        frame = self._snapshot() if as_it_is else _as_arrow_types(self, schema)
         if options.get("version") == "2.6":
             del options["version"]
         for tuning in ("data_page_size", "write_batch_size", "dictionary_pagesize_limit"):
@@ -188,7 +191,7 @@ class Writers(TextWriters):
                 overwrite=overwrite,
                 partition_on=partition_on,
                 custom_metadata=custom_metadata,
-                names=_names(self, name_function, first),
+                names=_names(frame, name_function, first),
                 **where,
                 **options,
             )

@@ -63,16 +63,6 @@ static plait_status skip_signatures(const pl_csv_options *options, pl_csv_block 
     return PLAIT_OK;
 }
 
-static bool is_skipped(const plait_value *skiprows, int64_t line)
-{
-    if (!pl_is_sequence(skiprows))
-        return skiprows && line < skiprows->integer;
-    for (size_t i = 0; i < skiprows->count; i++)
-        if (skiprows->items[(i + (size_t)line) % skiprows->count]->integer == line)
-            return true;
-    return false;
-}
-
 /* Steps over line `*line`, and those after it, for as long as `skiprows` has them. With
  * `and_one_more` the first goes whatever it says. Blank lines and comments count as lines. */
 static plait_status skip_lines(const plait_value *skiprows, const pl_csv_file *file,
@@ -84,7 +74,7 @@ static plait_status skip_lines(const plait_value *skiprows, const pl_csv_file *f
     lines.dialect.comment = PL_CSV_NO_CHAR;
     if (lines.dialect.separator == PL_CSV_NO_CHAR)
         lines.dialect.separator = ',';
-    for (; *at < file->end && (and_one_more || is_skipped(skiprows, *line)); ++*line) {
+    for (; *at < file->end && (and_one_more || pl_csv_skips(skiprows, *line)); ++*line) {
         PL_TRY(pl_csv_split_whole(&block, &lines, *at, *at + 1, err));
         *at = block.next;
         and_one_more = false;

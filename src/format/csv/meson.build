@@ -2,6 +2,7 @@ sources += files(
   'align.c',
   'block.c',
   'cell.c',
+  'fixed.c',
   'footer.c',
   'formula.c',
   'header.c',

@@ -2,6 +2,7 @@
 #include "format/csv/align.h"
 #include "format/csv/convert.h"
 #include "format/csv/csv.h"
+#include "format/csv/fixed.h"
 #include "format/csv/header.h"
 #include "format/csv/table.h"
 #include "format/decode.h"
@@ -59,6 +60,8 @@ static plait_status open_file(void *context, size_t index, plait_error *err)
     PL_TRY(pl_run_check(job->run, err));
     PL_AUTO pl_filtering plain = {pl_retain(job->found->at[index]), job->spool, job->run};
     PL_TRY(pl_decode(&job->options->decoding, &plain, err));
+    if (job->options->fixed.extents || job->options->fixed.widths)
+        PL_TRY(pl_csv_from_fixed(job->options, &plain, err));
     pl_csv_respeller respeller = job->options->respeller;
     if (*respeller.separator)
         PL_TRY(pl_filter(&plain, respell_step, &respeller, err));

@@ -8,7 +8,7 @@ static const char known[] = PL_STORE_ARGUMENTS
     "names "
     "usecols index_col dtype na_values keep_default_na na_filter parse_dates dayfirst "
     "date_format assume_missing include_path_column escapechar doublequote true_values "
-    "false_values verbatim escape_formulas";
+    "false_values verbatim escape_formulas colspecs widths infer_nrows";
 
 plait_status pl_csv_read_char(const plait_value *args, const char *key, char *inout,
                               plait_error *err)
@@ -168,6 +168,38 @@ static plait_status read_header(const plait_value *args, pl_csv_options *options
     return PLAIT_OK;
 }
 
+bool pl_csv_skips(const plait_value *skiprows, int64_t line)
+{
+    if (!pl_is_sequence(skiprows))
+        return skiprows && line < skiprows->integer;
+    for (size_t i = 0; i < skiprows->count; i++)
+        if (skiprows->items[(i + (size_t)line) % skiprows->count]->integer == line)
+            return true;
+    return false;
+}
+
+/* What the reader then meets is plain CSV. */
+static plait_status read_fixed(const plait_value *args, pl_csv_options *options, plait_error *err)
+{
+    pl_csv_dialect *dialect = &options->dialect;
+    pl_csv_fixed fixed = {pl_arg(args, "colspecs"), pl_arg(args, "widths"), 100, dialect->separator,
+                          dialect->comment};
+    if (!fixed.extents && !fixed.widths)
+        return PLAIT_OK;
+    PL_TRY(pl_arg_int(args, "infer_nrows", &fixed.sample_lines, err));
+    if (fixed.widths && fixed.extents && !pl_is_text(fixed.extents, "infer"))
+        return pl_fail(err, PLAIT_INVALID, "give either colspecs or widths");
+    if (*options->respeller.separator || dialect->line_feed != '\n')
+        return pl_fail(
+            err, PLAIT_UNSUPPORTED,
+            "fixed widths cannot go with escapechar, lineterminator or a long delimiter");
+    options->fixed = fixed;
+    dialect->separator = ',', dialect->quote = '"', dialect->comment = PL_CSV_NO_CHAR;
+    dialect->skip_spaces = dialect->blanks_separate = false;
+    options->find_separator = options->find_spaces = options->find_titles = false;
+    return PLAIT_OK;
+}
+
 plait_status pl_csv_read_blocksize(const plait_value *args, uint64_t *out, plait_error *err)
 {
     const plait_value *given = plait_value_find(args, "blocksize");
@@ -240,5 +272,6 @@ plait_status pl_csv_options_read(const plait_value *args, pl_csv_options *out, p
     PL_TRY(pl_csv_read_blocksize(args, &out->blocksize, err));
     PL_TRY(read_dialect(args, out, err));
     PL_TRY(read_header(args, out, err));
+    PL_TRY(read_fixed(args, out, err));
     return read_values(args, out, err);
 }

@@ -9,12 +9,20 @@
 
 enum { PL_CSV_NO_HEADER = -1 };
 
+/* For columns of fixed widths; otherwise it is zeroed. */
+typedef struct pl_csv_fixed {
+    const plait_value *extents, *widths; /* `colspecs` and `widths`; the second prevails */
+    int64_t sample_lines;
+    char filler, comment; /* either may be PL_CSV_NO_CHAR */
+} pl_csv_fixed;
+
 /* Values and text are borrowed from the arguments, and are NULL when not given. */
 typedef struct pl_csv_options {
     const plait_value *path;
     pl_decoding decoding;
     uint64_t blocksize; /* 0 for a partition a file */
 
+    pl_csv_fixed fixed;
     pl_csv_respeller respeller;
     pl_csv_dialect dialect; /* after that */
     pl_csv_marks marks;
@@ -33,6 +41,9 @@ typedef struct pl_csv_options {
 } pl_csv_options;
 
 plait_status pl_csv_options_read(const plait_value *args, pl_csv_options *out, plait_error *err);
+
+/* Whether `skiprows`, which may be NULL, has that line. */
+bool pl_csv_skips(const plait_value *skiprows, int64_t line);
 
 /* Single arguments, which other formats of text take too. */
 plait_status pl_csv_read_char(const plait_value *args, const char *key, char *inout,

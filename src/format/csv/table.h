@@ -6,6 +6,7 @@
  *   layout.c   morsels and their first rows     scan.c     the stream
  *   block.c    rows and fields
  *   align.c    headers across files             footer.c   what lies below a table
+ *   fixed.c    columns of fixed widths
  *   formula.c  text that a spreadsheet runs     write.c    the encoder
  *   respell.c  escapes and long separators      marks.c    decimal and thousands marks
  *   stray.c    warnings of likely mishaps       *.simd.c   the loops

@@ -66,8 +66,10 @@ typedef struct pl_driver {
      * holds all of them. `select` fails with PLAIT_RETYPE at one that does not fit. */
     plait_status (*survey)(pl_connection *connection, const char *relation,
                            const pl_sql_column *column, plait_type **out, plait_error *err);
-    /* The server's guess at the rows in `relation`, without reading them. May be NULL. */
-    plait_status (*estimate)(pl_connection *connection, const char *relation, double *rows,
+    /* The server's guess at the rows in `relation`, without reading them, and whether it has an
+     * index that finds a range of `key`. May be NULL. */
+    plait_status (*estimate)(pl_connection *connection, const char *relation,
+                             const pl_sql_column *key, double *rows, bool *is_indexed,
                              plait_error *err);
 } pl_driver;
 

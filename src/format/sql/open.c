@@ -9,6 +9,7 @@ enum {
     PARTITION_BYTES = 256 << 20,
     TEXT_BYTES = 32,     /* a guess at a text value's size */
     MORSEL_ROWS = 50000, /* fewer are not worth a connection */
+    MOST_MORSELS = 4096,
     MAX_PARTITIONS = 100000,
 };
 
@@ -215,8 +216,11 @@ static plait_status choose_cuts(pl_relation *relation, pl_connection *connection
     PL_TRY(plait_build(&types, err, "[v, v, v]", type, type, pl_type(PLAIT_INT64)));
     /* Counting reads the whole table, whereas an index gives the ends at once. */
     double guess = 0;
+    bool is_indexed = false;
     if (relation->driver->estimate && pl_arg(args, "table") && type->id != PLAIT_TEXT)
-        PL_TRY(relation->driver->estimate(connection, relation->from, &guess, err));
+        PL_TRY(relation->driver->estimate(connection, relation->from,
+                                          &relation->columns.at[relation->key], &guess, &is_indexed,
+                                          err));
     bool counts = guess < 4 * MORSEL_ROWS;
     char query[80];
     /* PostgreSQL's NaN is its greatest float, and is unequal to nothing. */
@@ -239,6 +243,9 @@ static plait_status choose_cuts(pl_relation *relation, pl_connection *connection
     PL_TRY(count_partitions(relation, args, (double)rows, err));
     size_t partitions = relation->source.partition_count;
     size_t morsels = PL_MIN(connection->run->lane_threads, rows / MORSEL_ROWS);
+    /* Results wait in memory for their morsel's end. Without an index, each morsel costs a scan. */
+    if (is_indexed)
+        morsels = PL_MAX(morsels, PL_MIN(rows / (2 * (size_t)MORSEL_ROWS), MOST_MORSELS));
     relation->morsels_per_partition = PL_MAX(PL_CEIL_DIV(morsels, partitions), 1);
     size_t parts = partitions * relation->morsels_per_partition;
     PL_TRY(pl_values_add(cuts, ends[0], err));

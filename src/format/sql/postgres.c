@@ -199,24 +199,28 @@ static plait_status describe(pl_connection *base, const char *relation, pl_sql_c
     return PLAIT_OK;
 }
 
-static plait_status estimate(pl_connection *base, const char *relation, double *rows,
-                             plait_error *err)
-{
-    PL_AUTO_FREE pl_bytes text = {0};
-    RESULT(result);
-    pl_bytes_printf(&text, "EXPLAIN SELECT * FROM %s", relation);
-    PL_TRY(pl_bytes_check(&text, err));
-    PL_TRY(execute((connection *)base, text.at, 0, NULL, &result, err));
-    const char *found = PQntuples(result) ? strstr(PQgetvalue(result, 0, 0), " rows=") : NULL;
-    *rows = found ? (double)strtoull(found + strlen(" rows="), NULL, 10) : 0;
-    return PLAIT_OK;
-}
-
 static void express(const pl_sql_column *column, const plait_type *type, pl_bytes *out)
 {
     pl_bytes_printf(out, "r.");
     pl_sql_quote(column->label->text, out);
     pl_bytes_printf(out, "%s", natives[column->native].conversion);
+}
+
+static plait_status estimate(pl_connection *base, const char *relation, const pl_sql_column *key,
+                             double *rows, bool *is_indexed, plait_error *err)
+{
+    PL_AUTO_FREE pl_bytes text = {0};
+    RESULT(result);
+    pl_bytes_printf(&text, "EXPLAIN SELECT ");
+    express(key, key->type, &text);
+    pl_bytes_printf(&text, " FROM %s ORDER BY 1", relation);
+    PL_TRY(pl_bytes_check(&text, err));
+    PL_TRY(execute((connection *)base, text.at, 0, NULL, &result, err));
+    const char *step = PQntuples(result) ? PQgetvalue(result, 0, 0) : "",
+               *found = strstr(step, " rows=");
+    *rows = found ? (double)strtoull(found + strlen(" rows="), NULL, 10) : 0;
+    *is_indexed = strncmp(step, "Index", strlen("Index")) == 0;
+    return PLAIT_OK;
 }
 
 /* The sub-query makes the server convert the value once, rather than for each row. */
