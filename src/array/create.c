@@ -84,6 +84,9 @@ static pl_array *triangle(pl_builder *b, const plait_value *args)
                   pl_positions_along(b, array, rows + 1), PL_INT(b, pl_int_arg(b, args, "k", 0)));
 }
 
+/* Michael, Schucany and Haas draw the mean times this, or divided by it. */
+#define WALD_RATIO "exp(-arccosh(1 + c * square(`draw:normal`(a)) / (2 * d)))"
+
 /* In each formula, a and b are counters of its own, and the parameters follow. */
 static const struct {
     const char *name, *valid, *formula;
@@ -115,6 +118,15 @@ static const struct {
     {"binomial", "(c >= 0) & (d >= 0) & (d <= 1)", "`draw:binomial`(a, c, d)"},
     {"negative_binomial", "(c > 0) & (d > 0) & (d <= 1)",
      "`draw:poisson`(a, `draw:gamma`(b, c) * (1 - d) / d)"},
+    {"logseries", "(c >= 0) & (c < 1)",
+     "_convert(floor(`draw:exponential`(a) / -log(-expm1(`draw:uniform`(b) * log1p(-c)))), "
+     "'int64') + 1"},
+    {"wald", "(c > 0) & (d > 0)",
+     "c * " WALD_RATIO " ** where(`draw:uniform`(b) * (1 + " WALD_RATIO ") <= 1, 1, -1)"},
+    {"noncentral_chisquare", "(c > 0) & (d >= 0)",
+     "2 * `draw:gamma`(a, c / 2 + `draw:poisson`(b, d / 2))"},
+    {"noncentral_f", "(c > 0) & (d > 0) & (e >= 0)",
+     "`draw:gamma`(a, c / 2 + `draw:poisson`(b, e / 2)) * d / (`draw:gamma`(~a, d / 2) * c)"},
     {"geometric", "(c > 0) & (c <= 1)",
      "_convert(floor(`draw:exponential`(a) / -log1p(-c)), 'int64') + 1"},
 };

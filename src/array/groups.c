@@ -30,6 +30,16 @@ int64_t pl_largest_group(const pl_array *input, const pl_grouping *grouping)
     return size;
 }
 
+int64_t pl_lanes_together(const pl_array *input, pl_axes axes, int64_t length)
+{
+    enum { RUN = 256, MOST_BYTES = 8 << 20 };
+    int64_t lanes = PL_TASK_SIZE / PL_MAX(length, 1);
+    if (input->rank && !(axes & PL_AXIS(input->order.axes[0])))
+        lanes = PL_MAX(lanes,
+                       PL_MIN(RUN, MOST_BYTES / (int64_t)input->type->width / PL_MAX(length, 1)));
+    return PL_MAX(lanes, 1);
+}
+
 pl_array pl_grouped_draft(pl_builder *b, const pl_array_class *class_, const pl_array *input,
                           const pl_grouping *grouping, int64_t kept, int64_t most)
 {

@@ -22,6 +22,9 @@ pl_array *pl_grouped_finish(pl_builder *b, pl_array *draft, pl_array *input, con
                             size_t identity_size);
 /* The most elements that one group has. */
 int64_t pl_largest_group(const pl_array *input, const pl_grouping *grouping);
+/* How many lanes of `length` elements make a block: enough for fetches to be long runs. */
+int64_t pl_lanes_together(const pl_array *input, pl_axes axes, int64_t length);
+/* The `demand` of such a node's class. */
 void pl_grouped_demand(const pl_array *array, size_t input, pl_demand *inout);
 
 /* Walks the groups of one block. */

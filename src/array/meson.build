@@ -3,7 +3,10 @@ sources += files(
   'blockwise.c',
   'cache.c',
   'create.c',
+  'cut.c',
+  'einsum.c',
   'fetch.c',
+  'fragment.c',
   'grid.c',
   'groups.c',
   'index.c',
@@ -12,11 +15,13 @@ sources += files(
   'map.c',
   'method.c',
   'moving.c',
+  'netcdf.c',
   'node.c',
   'numpy.c',
   'passes.c',
   'plan.c',
   'product.c',
+  'quantiles.c',
   'reduce.c',
   'reshape.c',
   'results.c',
@@ -25,11 +30,13 @@ sources += files(
   'select.c',
   'shape.c',
   'statistics.c',
-  'stored_formats.c',
   'strips.c',
   'tables.c',
+  'tally.c',
   'tile.c',
+  'variables.c',
   'view.c',
+  'zarr.c',
 )
 simd_sources += files('fold.simd.c', 'gather.simd.c', 'moving.simd.c', 'order.simd.c')
 
@@ -37,4 +44,3 @@ simd_sources += files('fold.simd.c', 'gather.simd.c', 'moving.simd.c', 'order.si
 if 'openblas' in found_libraries
   deps += declare_dependency(compile_args: '-DPL_HAVE_BLAS=1')
 endif
-sources += files('cut.c', 'fragment.c')

@@ -28,7 +28,9 @@ typedef struct pl_array_method {
     X(pl_array_table_methods)     \
     X(pl_array_fragment_methods)  \
     X(pl_array_block_methods)     \
-    X(pl_array_format_methods)    \
+    X(pl_array_variable_methods)  \
+    X(pl_array_netcdf_methods)    \
+    X(pl_array_zarr_methods)      \
     X(pl_array_result_methods)
 
 #define PL_DECLARE_TOPIC(topic) extern const pl_array_method topic[];

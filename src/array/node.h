@@ -57,16 +57,6 @@ void pl_array_region(const pl_array *array, pl_region *out);
 pl_shown pl_shape_show(size_t rank, const int64_t *shape);
 #define PL_SHAPE(array) (pl_shape_show((array)->rank, (array)->shape).text)
 
-static inline bool pl_is_complex(const plait_type *type)
-{
-    return type->id == PLAIT_COMPLEX64 || type->id == PLAIT_COMPLEX128;
-}
-
-static inline bool pl_is_time(const plait_type *type)
-{
-    return type->id == PLAIT_TIMESTAMP || type->id == PLAIT_DURATION;
-}
-
 /* The static type that arrays of `type` have. PLAIT_TYPE if they cannot hold it. */
 plait_status pl_array_type(const plait_type *type, plait_type **out, plait_error *err);
 

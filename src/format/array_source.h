@@ -11,6 +11,16 @@
 
 enum { PL_MAX_RANK = 16 };
 
+static inline bool pl_is_complex(const plait_type *type)
+{
+    return type->id == PLAIT_COMPLEX64 || type->id == PLAIT_COMPLEX128;
+}
+
+static inline bool pl_is_time(const plait_type *type)
+{
+    return type->id == PLAIT_TIMESTAMP || type->id == PLAIT_DURATION;
+}
+
 typedef struct pl_box {
     int64_t start[PL_MAX_RANK], count[PL_MAX_RANK];
 } pl_box;

@@ -237,6 +237,8 @@ def test_tables():
         ("rayleigh", ()), ("weibull", (2,)), ("pareto", (3,)), ("triangular", (0, 1, 4)),
         ("poisson", (3,)), ("poisson", (900,)), ("binomial", (300, 0.2)), ("geometric", (0.3,)),
         ("negative_binomial", (4, 0.4)), ("integers", (-3, 9)), ("choice", (3,)),
+        ("logseries", (0.9,)), ("wald", (2, 3)), ("noncentral_chisquare", (3, 5)),
+        ("noncentral_f", (3, 20, 4)),
     ],
 )  # fmt: skip
 def test_random_numbers_follow_numpys_distributions(name, args):
@@ -272,6 +274,38 @@ def test_arrays_larger_than_memory():
 def test_questions_about_the_dtype_compute_nothing():
     x = da.ones(4).map_blocks(lambda block: 1 / 0, dtype="c8")
     assert np.iscomplexobj(x) and not np.isrealobj(x) and not np.can_cast(x, "f8")
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_tall_matrices_are_factored_in_bands(monkeypatch, dtype):
+    monkeypatch.setattr(da.linalg, "_BAND_BYTES", 0)
+    matrix = RNG.normal(size=(203, 3 * np.dtype(dtype).itemsize // 8)).view(dtype)
+    q, r = da.compute(*da.linalg.tsqr(matrix))
+    np.testing.assert_allclose(q @ r, matrix, atol=1e-12)
+    np.testing.assert_allclose(abs(r), abs(np.linalg.qr(matrix, "r")), atol=1e-12)
+    for given in (matrix, matrix.T):
+        u, s, v = da.compute(*da.linalg.svd(given))
+        np.testing.assert_allclose(s, np.linalg.svdvals(given))
+        np.testing.assert_allclose(u * s @ v, given, atol=1e-12)
+        assert (v.real.sum(-1) >= 0).all()
+
+
+def test_triangular_factors_and_systems():
+    matrix, vector = RNG.normal(size=(5, 5)), RNG.normal(size=5)
+    p, lower, upper = da.linalg.lu(matrix)
+    solved = da.linalg.solve_triangular(
+        upper, da.linalg.solve_triangular(lower, p.T @ vector, True)
+    )
+    np.testing.assert_allclose(solved.compute(), np.linalg.solve(matrix, vector))
+
+
+def test_a_stack_of_npy_files_is_dasks_and_may_replace_its_input(tmp_path):
+    import dask.array
+
+    values = RNG.normal(size=(4, 7))
+    dask.array.to_npy_stack(tmp_path, dask.array.from_array(values, 3), axis=1)
+    da.to_npy_stack(tmp_path, da.from_npy_stack(tmp_path)[:, ::-1], axis=1)
+    np.testing.assert_array_equal(dask.array.from_npy_stack(tmp_path).compute(), values[:, ::-1])
 
 
 def test_a_compressed_svd_finds_a_matrix_of_low_rank():

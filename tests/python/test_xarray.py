@@ -238,3 +238,19 @@ def test_the_example_draws_its_map(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["climate.py", "--output", str(tmp_path / "map.png")])
     runpy.run_path(str(Path(__file__).parents[2] / "examples/climate.py"), run_name="__main__")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["a.nc", "a.zarr"])
+def test_overwriting_the_input_loses_nothing(tmp_path, name):
+    path, values = tmp_path / name, xr.Dataset({"v": (("t", "x"), np.arange(12.0).reshape(4, 3))})
+    write, read = ("to_netcdf", px.open_dataset) if name == "a.nc" else ("to_zarr", px.open_zarr)
+    getattr(values, write)(path)
+    with read(path) as old:
+        failing = old.copy(data={"v": old.v.data.map_blocks(lambda block: 1 / 0, dtype=float)})
+        with pytest.raises(ZeroDivisionError):
+            getattr(failing, write)(path, mode="w")
+        getattr(old + 1, write)(path, mode="w")
+    with read(path) as new:
+        xr.testing.assert_identical(new.compute(), values + 1)
+    assert list(tmp_path.iterdir()) == [path]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import pickle
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,10 @@ from plait.array._chunks import chunk_request, edges_of
 from plait.array._core import Array, call, in_memory, lazy, refuse
 from plait.array._memory import NDArray, unmasked
 
-__all__ = ["array", "asarray", "from_array", "from_delayed", "store", "to_delayed", "to_hdf5"]
+__all__ = [
+    "array", "asarray", "from_array", "from_delayed", "from_npy_stack", "store", "to_delayed",
+    "to_hdf5", "to_npy_stack",
+]  # fmt: skip
 
 # Libraries such as netCDF4 are unsafe across files too, so lock=True is one lock for all.
 _SHARED_LOCK = threading.RLock()
@@ -224,3 +229,38 @@ def to_hdf5(filename: Any, *args: Any, chunks: Any = True, **options: Any) -> No
             for path, x in arrays.items()
         ]
         store(list(arrays.values()), targets)
+
+
+def to_npy_stack(dirname: Any, x: Any, axis: int = 0) -> None:
+    """Writes a .npy file for each chunk along `axis`, and then Dask's file that describes them."""
+    folder, x = Path(dirname).absolute(), lazy(x)
+    x = x.rechunk({other: -1 for other in range(x.ndim) if other != axis % x.ndim})
+    folder.mkdir(exist_ok=True)
+
+    def save(position: tuple[int, ...], block: NDArray) -> NDArray:
+        np.save(folder / f"{position[axis]}.new.npy", block)
+        return np.ones((1,) * block.ndim, bool)
+
+    vars(save)["writes"] = True
+    counts = tuple((1,) * n for n in x.numblocks)
+    try:  # `x` may be reading the old files
+        _blocks.from_blocks(save, counts, bool, [x], [range(x.ndim)]).compute()
+        for number in range(x.numblocks[axis]):
+            (folder / f"{number}.new.npy").replace(folder / f"{number}.npy")
+    finally:
+        for unused in folder.glob("[0-9]*.new.npy"):
+            unused.unlink()
+    (folder / "info").write_bytes(
+        pickle.dumps({"chunks": x.chunks, "dtype": x.dtype, "axis": axis})
+    )
+
+
+def from_npy_stack(dirname: Any, mmap_mode: Any = "r") -> Array:
+    """Reads what to_npy_stack() wrote. Its description is a pickle, so it must be trusted."""
+    folder = Path(dirname).absolute()
+    info = pickle.loads((folder / "info").read_bytes())
+    return _blocks.from_blocks(
+        lambda position: np.load(folder / f"{position[info['axis']]}.npy", mmap_mode),
+        info["chunks"],
+        info["dtype"],
+    )

@@ -1,7 +1,8 @@
-"""Linear algebra. But for norms, each function calls NumPy on whole matrices."""
+"""Linear algebra. But for norms and tall matrices, each function calls NumPy on whole matrices."""
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from plait.array._core import Array, lazy
 from plait.array._gufunc import apply_gufunc
 from plait.array._products import matmul, outer, tensordot
+from plait.array._shapes import tril, triu
 from plait.array.random import Generator
 
 __all__ = [
@@ -17,16 +19,22 @@ __all__ = [
     "eigh",
     "inv",
     "lstsq",
+    "lu",
     "matmul",
     "norm",
     "outer",
     "pinv",
     "qr",
+    "sfqr",
     "solve",
+    "solve_triangular",
     "svd",
     "svd_compressed",
     "tensordot",
+    "tsqr",
 ]
+
+_BAND_BYTES = 32 << 20
 
 
 def _inexact(*arrays: Array) -> np.dtype[Any]:
@@ -109,16 +117,66 @@ def solve(a: Any, b: Any, assume_a: Any = None) -> Any:
     return _on_matrices(np.linalg.solve, "(n,n),(n,r)->(n,r)", a, b)
 
 
+def solve_triangular(a: Any, b: Any, lower: bool = False) -> Any:
+    return solve(tril(a) if lower else triu(a), b)
+
+
+def lu(a: Any) -> Any:
+    """SciPy's permutation, lower and upper factors."""
+    return _on_matrices(
+        importlib.import_module("scipy.linalg").lu, "(m,n)->(m,m),(m,k),(k,n)", a, real=(0,)
+    )
+
+
+def _bands(x: Array) -> tuple[int, ...]:
+    """Cuts the rows of a large, tall matrix into bands that are tall too. Any other has none."""
+    if x.compute_chunk_sizes().ndim != 2 or not x.size:
+        return ()
+    rows, columns = x.shape
+    height = max(_BAND_BYTES // (columns * _inexact(x).itemsize), 4 * columns)
+    count = rows // height
+    return (*[height] * (count - 1), height + rows % height) if count > 1 else ()
+
+
 def qr(a: Any) -> Any:
-    return _on_matrices(np.linalg.qr, "(m,n)->(m,k),(k,n)", a)
+    """A tall matrix is factored band by band, and then the bands' triangles together, so it need
+    not fit in memory."""
+    x = lazy(a)
+    if not (bands := _bands(x)):
+        return _on_matrices(np.linalg.qr, "(m,n)->(m,k),(k,n)", x)
+    n, dtype = x.shape[1], _inexact(x)
+    x = x.rechunk((bands, n))
+    mixing, r = qr(x.map_blocks(np.linalg.qr, "r", dtype=dtype, chunks=(n, n)))
+    q = x.map_blocks(
+        lambda band, part: np.linalg.qr(band)[0] @ part,
+        mixing.rechunk(n),
+        dtype=dtype,
+        chunks=x.chunks,
+    )
+    return q, r
+
+
+def tsqr(data: Any, compute_svd: bool = False) -> Any:
+    return svd(data, coerce_signs=False) if compute_svd else qr(data)
+
+
+sfqr = qr
 
 
 def svd(a: Any, coerce_signs: bool = True, full_matrices: bool = False) -> Any:
     """As in Dask, the reduced factors unless `full_matrices`."""
     factors = "(m,m),(k),(n,n)" if full_matrices else "(m,k),(k),(k,n)"
-    u, s, v = _on_matrices(
-        lambda m: np.linalg.svd(m, full_matrices), f"(m,n)->{factors}", a, real=(1,)
-    )
+    x = lazy(a)
+    if not full_matrices and _bands(x):
+        q, r = qr(x)
+        u, s, v = svd(r, coerce_signs)
+        return q @ u, s, v
+    if not full_matrices and _bands(x.T):
+        v, s, u = (factor.T for factor in svd(x.T, coerce_signs=False))
+    else:
+        u, s, v = _on_matrices(
+            lambda m: np.linalg.svd(m, full_matrices), f"(m,n)->{factors}", x, real=(1,)
+        )
     if not coerce_signs or full_matrices:
         return u, s, v
     signs = np.where(v.real.sum(-1) < 0, -1, 1).astype(s.dtype)

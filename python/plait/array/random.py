@@ -85,6 +85,10 @@ class Generator:
     binomial = _distribution("binomial", n=None, p=None)
     negative_binomial = _distribution("negative_binomial", n=None, p=None)
     geometric = _distribution("geometric", p=None)
+    logseries = _distribution("logseries", p=None)
+    wald = _distribution("wald", mean=None, scale=None)
+    noncentral_chisquare = _distribution("noncentral_chisquare", df=None, nonc=None)
+    noncentral_f = _distribution("noncentral_f", dfnum=None, dfden=None, nonc=None)
 
     def integers(
         self,

@@ -25,7 +25,7 @@ import plait.array as da
 from plait._importing import when_imported
 from plait.array._core import call, operands
 from plait.array._formats import folder_of
-from plait.xarray import _blocks, _groups, _tables
+from plait.xarray import _blocks, _groups, _replacing, _tables
 
 _WORTH_A_WARNING = 1 << 20  # elements
 _TRANSPARENT = (
@@ -205,6 +205,27 @@ def _close_after(original: Any, writes: Any, store: Any) -> Any:
     if not isinstance(writes, plait.Delayed):
         return original(writes, store)
     return plait.delayed(lambda written: store.close())(writes)
+
+
+def _to_netcdf(
+    original: Any, dataset: Any, path_or_file: Any = None, *args: Any, **options: Any
+) -> Any:
+    whole = options.get("mode", "w") == "w" and options.get("compute", True) and not args
+    path = _replacing.replaceable(path_or_file) if whole and _is_ours(dataset) else None
+    if path is None or not path.is_file() or options.get("multifile"):
+        return original(dataset, path_or_file, *args, **options)
+    with _replacing.replacing(path) as hidden:
+        return original(dataset, hidden, **options)
+
+
+def _to_zarr(original: Any, dataset: Any, store: Any = None, *args: Any, **options: Any) -> Any:
+    whole = options.get("mode") == "w" and options.get("compute", True) and not options.get("group")
+    path = _replacing.replaceable(store) if whole and _is_ours(dataset) else None
+    if path is None or not path.is_dir():
+        return original(dataset, store, *args, **options)
+    with _replacing.replacing(path) as hidden:
+        original(dataset, hidden, **options)
+    return xr.backends.ZarrStore.open_group(str(path), mode="r+")
 
 
 def _roll(original: Any, self: Any, **options: Any) -> Any:
@@ -426,6 +447,8 @@ def install(manager: Callable[[], Any], open_archive: Callable[..., Any]) -> Non
     _shim("xarray", "Dataset.isel", _settle_masks)
     _shim("xarray", "DataArray.isel", _settle_masks)
     _shim("xarray", "Variable.__getitem__", _take_lazily)
+    _shim("xarray.backends.writers", "to_netcdf", _to_netcdf)
+    _shim("xarray.backends.writers", "to_zarr", _to_zarr)
     _shim("xarray.backends.writers", "delayed_close_after_writes", _close_after)
     _shim("xarray.computation.rolling", "DataArrayRolling._array_reduce", _roll)
     _shim("xarray.core.duck_array_ops", "_push", _push)

@@ -55,8 +55,7 @@ void pl_fill_elements(void *data, size_t size, const void *element, size_t width
 
 void pl_swap_elements(void *data, size_t size, const plait_type *type)
 {
-    bool is_pair = type->id == PLAIT_COMPLEX64 || type->id == PLAIT_COMPLEX128;
-    size_t width = type->width >> is_pair;
+    size_t width = type->width >> pl_is_complex(type);
     PL_DISPATCH(pl_swap_bytes)(data, size / width, width);
 }
 

@@ -1,5 +1,4 @@
-/* NetCDF-4 variables, which are HDF5 data sets. The library finds chunks under its lock; workers
- * read and decode them outside it. */
+/* Opening and listing NetCDF-4 variables, which are HDF5 data sets. */
 #include "base/utf8.h"
 #include "format/netcdf/hdf5_file.h"
 #include "format/netcdf/netcdf.h"
@@ -10,18 +9,6 @@
 
 enum { FILTER_BLOSC = 32001, FILTER_ZSTD = 32015, LONGEST_NAME = 1024 };
 
-static hid_t native_type(plait_type_id id)
-{
-    const hid_t types[] = {
-        [PLAIT_INT8] = H5T_NATIVE_INT8,     [PLAIT_INT16] = H5T_NATIVE_INT16,
-        [PLAIT_INT32] = H5T_NATIVE_INT32,   [PLAIT_INT64] = H5T_NATIVE_INT64,
-        [PLAIT_UINT8] = H5T_NATIVE_UINT8,   [PLAIT_UINT16] = H5T_NATIVE_UINT16,
-        [PLAIT_UINT32] = H5T_NATIVE_UINT32, [PLAIT_UINT64] = H5T_NATIVE_UINT64,
-        [PLAIT_FLOAT32] = H5T_NATIVE_FLOAT, [PLAIT_FLOAT64] = H5T_NATIVE_DOUBLE,
-    };
-    return types[id];
-}
-
 /* NULL unless it is a plain number, in either byte order. */
 static plait_type *type_of(hid_t stored)
 {
@@ -31,7 +18,7 @@ static plait_type *type_of(hid_t stored)
     H5_AUTO hid_t reordered = H5Tcopy(stored);
     H5Tset_order(reordered, H5Tget_order(H5T_NATIVE_INT));
     for (plait_type_id id = PLAIT_INT8; id <= PLAIT_FLOAT64; id++)
-        if (id != PLAIT_FLOAT16 && H5Tequal(reordered, native_type(id)) > 0)
+        if (id != PLAIT_FLOAT16 && H5Tequal(reordered, h5_native_type(id)) > 0)
             return pl_type(id);
     return NULL;
 }
@@ -186,140 +173,6 @@ static plait_status follow_dimensions(nc_variable *variable, hid_t dataset, plai
     return status;
 }
 
-/* Reading */
-
-typedef struct reader {
-    pl_ref ref;
-    hid_t dataset; /* which keeps its file open; for a listing, the file itself */
-    pl_chunk_coder coder;
-} reader;
-
-static void destroy_reader(void *self)
-{
-    pl_chunk_coder_drop(&((reader *)self)->coder);
-    if (((reader *)self)->dataset <= 0)
-        return;
-    H5_LOCKED;
-    h5_close(&((reader *)self)->dataset);
-}
-
-/* Needs the lock. */
-static plait_status open_dataset(nc_variable *variable, reader *self, plait_error *err)
-{
-    if (self->dataset > 0)
-        return PLAIT_OK;
-    H5_AUTO hid_t file = -1;
-    PL_TRY(h5_open(variable->file, &file, err));
-    variable->openings++;
-    self->dataset = H5Dopen2(file, variable->name, H5P_DEFAULT);
-    return self->dataset < 0 ? h5_failure(err) : PLAIT_OK;
-}
-
-static plait_status read_by_library(nc_variable *variable, reader *self, const pl_box *box,
-                                    void *data, plait_error *err)
-{
-    const pl_stored_array *stored = &variable->base.stored;
-    hsize_t start[PL_MAX_RANK], count[PL_MAX_RANK], written[PL_MAX_RANK], origin[PL_MAX_RANK] = {0};
-    bool any = true;
-    for (size_t axis = 0; axis < stored->rank; axis++) {
-        start[axis] = box->start[axis];
-        count[axis] = box->count[axis];
-        written[axis] = PL_MIN(box->count[axis], variable->written[axis] - box->start[axis]);
-        any &= box->start[axis] < variable->written[axis];
-    }
-    H5_LOCKED;
-    PL_TRY(open_dataset(variable, self, err));
-    hid_t type = native_type(stored->type->id);
-    H5_AUTO hid_t creation = H5Dget_create_plist(self->dataset);
-    uint64_t fill = 0; /* for what was never written, which may have no fill value */
-    H5Pget_fill_value(creation, type, &fill);
-    pl_fill_elements(data, pl_box_size(stored, box), &fill, stored->type->width);
-    if (!any)
-        return PLAIT_OK;
-    H5_AUTO hid_t from = H5Dget_space(self->dataset);
-    H5_AUTO hid_t to = H5Screate_simple((int)stored->rank, count, NULL);
-    if (stored->rank &&
-        (H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, written, NULL) < 0 ||
-         H5Sselect_hyperslab(to, H5S_SELECT_SET, origin, NULL, written, NULL) < 0))
-        return h5_failure(err);
-    return H5Dread(self->dataset, type, to, from, H5P_DEFAULT, data) < 0 ? h5_failure(err)
-                                                                         : PLAIT_OK;
-}
-
-typedef struct nc_place {
-    size_t tag; /* one more than the chunk's number, in C order */
-    h5_chunk chunk;
-} nc_place;
-
-static size_t chunks_along(const pl_stored_array *stored, size_t axis)
-{
-    return PL_CEIL_DIV((size_t)stored->shape[axis], (size_t)stored->chunk[axis]);
-}
-
-/* Opening a file costs as much as finding some dozens of chunks, so each opening finds more of
- * them ahead. A plan that takes turns among many files, as a climatology does, then opens each only
- * a few times. */
-static plait_status find_chunk(nc_variable *variable, reader *self, const pl_box *box,
-                               h5_chunk *out, plait_error *err)
-{
-    enum { MOST_PLACES = 2048, FEW_AHEAD = 8, AHEAD_PER_OPENING = 96 };
-    const pl_stored_array *stored = &variable->base.stored;
-    size_t wanted = 0, total = 1;
-    for (size_t axis = 0; axis < stored->rank; axis++) {
-        wanted = wanted * chunks_along(stored, axis) + box->start[axis] / stored->chunk[axis];
-        total *= chunks_along(stored, axis);
-    }
-    H5_LOCKED;
-    if (!variable->places) {
-        variable->place_count = PL_MIN(total, MOST_PLACES);
-        PL_TRY(PL_NEW(&variable->places, variable->place_count, err));
-    }
-    size_t ahead = self->dataset > 0 ? FEW_AHEAD : AHEAD_PER_OPENING * (variable->openings + 1);
-    size_t end = PL_MIN(wanted + PL_MIN(ahead, variable->place_count), total);
-    for (size_t number = wanted; number < end; number++) {
-        nc_place *place = &variable->places[number % variable->place_count];
-        if (place->tag == number + 1)
-            break;
-        hsize_t corner[PL_MAX_RANK];
-        for (size_t axis = stored->rank, rest = number; axis--; rest /= chunks_along(stored, axis))
-            corner[axis] = rest % chunks_along(stored, axis) * stored->chunk[axis];
-        place->tag = 0;
-        PL_TRY(open_dataset(variable, self, err));
-        PL_TRY(h5_find_chunk(self->dataset, corner, &self->coder.packed, &place->chunk, err));
-        place->tag = number + 1;
-    }
-    *out = variable->places[wanted % variable->place_count].chunk;
-    return PLAIT_OK;
-}
-
-static plait_status read_chunk(nc_variable *variable, reader *self, const pl_box *box, void *data,
-                               plait_error *err)
-{
-    pl_chunk_coder *coder = &self->coder;
-    h5_chunk chunk = {0};
-    bool direct = variable->format.size;
-    for (size_t axis = 0; axis < variable->base.stored.rank; axis++)
-        direct &= box->start[axis] + box->count[axis] <= variable->written[axis];
-    if (direct)
-        PL_TRY(find_chunk(variable, self, box, &chunk, err));
-    if (!chunk.size)
-        return read_by_library(variable, self, box, data, err);
-    PL_TRY(PL_RESERVE(&coder->packed, chunk.size, err));
-    PL_TRY(pl_file_read_into(&coder->cursor, variable->file, chunk.offset, chunk.size,
-                             coder->packed, err));
-    return pl_chunk_decode(coder, &variable->base.stored, &variable->format, chunk.size,
-                           chunk.skipped_filters, box, data, err);
-}
-
-static plait_status read_box(pl_stored_array *self, const pl_box *box, void *data, void **local,
-                             const pl_run *run, plait_error *err)
-{
-    if (!*local)
-        PL_TRY(PL_REF_NEW((reader **)local, destroy_reader, err));
-    return pl_context(read_chunk((nc_variable *)self, *local, box, data, err), err, "%s",
-                      self->description);
-}
-
 /* Opening */
 
 /* Clears `*own` if only the library can undo the filters. Its plug-ins are never loaded: those on
@@ -355,7 +208,7 @@ static plait_status find_layout(nc_variable *variable, hid_t dataset, plait_erro
         variable->base.unlimited = 0;
     if (layout == H5D_VIRTUAL || H5Pget_external_count(creation) > 0)
         return pl_fail(err, PLAIT_UNSUPPORTED, "'%s' is kept in other files", variable->name);
-    stored->read = read_box;
+    stored->read = nc_hdf5_read;
     if (layout == H5D_CONTIGUOUS && H5Dget_storage_size(dataset)) {
         variable->offset = H5Dget_offset(dataset);
         stored->read = nc_read_in_place;
@@ -466,12 +319,23 @@ static herr_t visit_link(hid_t root, const char *path, const H5L_info_t *link, v
     return self->status ? -1 : 0;
 }
 
+typedef struct held_file {
+    pl_ref ref;
+    hid_t id;
+} held_file;
+
+static void close_held(void *self)
+{
+    H5_LOCKED;
+    h5_close(&((held_file *)self)->id);
+}
+
 plait_status nc_hdf5_list(const pl_file *file, pl_netcdf_listing *out, plait_error *err)
 {
-    PL_TRY(PL_REF_NEW((reader **)&out->held, destroy_reader, err));
+    PL_TRY(PL_REF_NEW((held_file **)&out->held, close_held, err));
     H5_LOCKED;
-    PL_TRY(h5_open(file, &((reader *)out->held)->dataset, err));
-    hid_t root = ((reader *)out->held)->dataset;
+    PL_TRY(h5_open(file, &((held_file *)out->held)->id, err));
+    hid_t root = ((held_file *)out->held)->id;
     listing found = {out, PLAIT_OK, err};
     if (H5Lvisit(root, H5_INDEX_NAME, H5_ITER_INC, visit_link, &found) < 0)
         return found.status ?: h5_failure(err);

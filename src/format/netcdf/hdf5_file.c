@@ -83,6 +83,18 @@ void h5_close(const hid_t *id)
         H5Idec_ref(*id);
 }
 
+hid_t h5_native_type(plait_type_id id)
+{
+    const hid_t types[] = {
+        [PLAIT_INT8] = H5T_NATIVE_INT8,     [PLAIT_INT16] = H5T_NATIVE_INT16,
+        [PLAIT_INT32] = H5T_NATIVE_INT32,   [PLAIT_INT64] = H5T_NATIVE_INT64,
+        [PLAIT_UINT8] = H5T_NATIVE_UINT8,   [PLAIT_UINT16] = H5T_NATIVE_UINT16,
+        [PLAIT_UINT32] = H5T_NATIVE_UINT32, [PLAIT_UINT64] = H5T_NATIVE_UINT64,
+        [PLAIT_FLOAT32] = H5T_NATIVE_FLOAT, [PLAIT_FLOAT64] = H5T_NATIVE_DOUBLE,
+    };
+    return types[id];
+}
+
 static herr_t note_cause(unsigned depth, const H5E_error2_t *entry, void *cause)
 {
     if (!depth && entry->desc)

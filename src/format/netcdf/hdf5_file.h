@@ -3,6 +3,8 @@
 
 #include <hdf5.h>
 
+#include <plait/type.h>
+
 #include "storage/file.h"
 
 /* Holds the lock until the end of the scope, and keeps the library from printing errors. Every
@@ -15,6 +17,10 @@ void h5_unlock(const int *unused);
 #define H5_AUTO __attribute__((cleanup(h5_close)))
 void h5_close(const hid_t *id);
 
+/* For an integer, a float32 or a float64. */
+hid_t h5_native_type(plait_type_id id);
+
+/* Opens it for reading. The caller closes `*out`. */
 plait_status h5_open(const pl_file *file, hid_t *out, plait_error *err);
 
 /* The failure of the last call on the library: the storage's own, if that was the cause. */

@@ -36,6 +36,8 @@ typedef struct nc_variable {
 
 /* For a variable with an `offset`. */
 pl_box_fn nc_read_in_place;
+/* For any other in a NetCDF-4 file. */
+pl_box_fn nc_hdf5_read;
 
 /* `variable` has its file already. */
 plait_status nc_classic_open(nc_variable *variable, const char *name, plait_error *err);

@@ -45,6 +45,3 @@ PL_SIMD_DECLARE(size_t, pq_count_level, (const uint8_t *levels, size_t count, ui
 PL_SIMD_DECLARE(void, pq_spread,
                 (const void *dense, const uint8_t *valid, size_t count, size_t width,
                  const void *filler, void *out));
-
-/* Undoes BYTE_STREAM_SPLIT. */
-PL_SIMD_DECLARE(void, pq_interleave, (const char *in, size_t count, size_t width, char *out));

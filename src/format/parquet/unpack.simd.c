@@ -235,20 +235,3 @@ void PL_SIMD(pq_spread)(const void *dense, const uint8_t *valid, size_t count, s
         return spread(dense, valid, count, 16, filler, out);
     }
 }
-
-PL_INLINE void interleave(const char *restrict in, size_t count, size_t width, char *restrict out)
-{
-    for (size_t i = 0; i < count; i++)
-        for (size_t byte = 0; byte < width; byte++)
-            out[i * width + byte] = in[byte * count + i];
-}
-
-void PL_SIMD(pq_interleave)(const char *in, size_t count, size_t width, char *out)
-{
-    if (width == 4)
-        interleave(in, count, 4, out);
-    else if (width == 8)
-        interleave(in, count, 8, out);
-    else
-        interleave(in, count, width, out);
-}

@@ -1,6 +1,7 @@
 #include "format/parquet/values.h"
 
 #include "base/utf8.h"
+#include "format/chunked/shuffle.h"
 #include "format/parquet/unpack.h"
 
 static plait_status too_short(plait_error *err)
@@ -172,7 +173,7 @@ static plait_status make_plain(const pq_node *leaf, int64_t encoding, pq_bytes *
         if (bytes->span.count != size)
             return too_short(err);
         PL_TRY(pl_buf_new(size, 1, &plain, err));
-        PL_DISPATCH(pq_interleave)(bytes->span.at, count, leaf->width, plain->data);
+        PL_DISPATCH(pl_unshuffle)(bytes->span.at, count, leaf->width, plain->data);
     } else if (encoding == PQ_DELTA_BYTE_ARRAY && leaf->physical == PQ_FIXED_BYTES) {
         PL_AUTO pl_buf *lengths = NULL;
         PL_TRY(join_deltas(encoding, bytes, count, &lengths, err));

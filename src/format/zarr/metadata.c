@@ -16,16 +16,11 @@ static const char type_letters[] = {
     [PLAIT_COMPLEX64] = 'c', [PLAIT_COMPLEX128] = 'c',
 };
 
-static bool is_time(const plait_type *type)
-{
-    return type->id == PLAIT_TIMESTAMP || type->id == PLAIT_DURATION;
-}
-
 /* As version 2 has it, without the byte order. */
 static pl_shown type_code(const plait_type *type)
 {
     pl_shown code;
-    if (is_time(type))
+    if (pl_is_time(type))
         (void)snprintf(code.text, sizeof code.text, "%c8[%s]",
                        type->id == PLAIT_TIMESTAMP ? 'M' : 'm', units[type->unit]);
     else
@@ -102,7 +97,7 @@ static bool names_type(json_object *given, int version, const plait_type *type)
 {
     if (version == 2)
         return *text_of(given) && !strcmp(text_of(given) + 1, type_code(type).text);
-    if (!is_time(type))
+    if (!pl_is_time(type))
         return is(name_of(given), type->name);
     return is(name_of(given), time_name(type)) && is(setting(given, "unit"), units[type->unit]) &&
            is(setting(given, "scale_factor"), "1");
@@ -151,12 +146,12 @@ static plait_status parse_fill(zarr_array *array, json_object *given, plait_erro
     const plait_type *type = array->base.stored.type;
     size_t width = type->width;
     bool known = true;
-    if (type->id == PLAIT_COMPLEX64 || type->id == PLAIT_COMPLEX128)
+    if (pl_is_complex(type))
         known = parse_real(item(given, 0) ?: given, width / 2, array->fill) &&
                 parse_real(item(given, 1), width / 2, array->fill + width / 2);
     else if (pl_is_float(type))
         known = parse_real(given, width, array->fill);
-    else if (is(given, "NaT") || (!given && is_time(type)))
+    else if (is(given, "NaT") || (!given && pl_is_time(type)))
         store_bits(INT64_MIN, width, array->fill);
     else
         store_bits(type->id == PLAIT_UINT64 ? json_object_get_uint64(given)
@@ -443,8 +438,8 @@ plait_status zarr_print(const pl_stored_array *like, const pl_zarr_options *opti
                         plait_error *err)
 {
     const plait_type *type = like->type;
-    bool is_pair = type->id == PLAIT_COMPLEX64 || type->id == PLAIT_COMPLEX128;
-    const char *zero = type->id == PLAIT_BOOL ? "false" : is_pair ? "[0.0, 0.0]" : "0";
+
+    const char *zero = type->id == PLAIT_BOOL ? "false" : pl_is_complex(type) ? "[0.0, 0.0]" : "0";
     pl_bytes_printf(out, "{\"zarr_format\": %d, ", options->version);
     print_lengths("shape", like->shape, like->rank, out);
     if (options->version == 2) {
@@ -456,7 +451,7 @@ plait_status zarr_print(const pl_stored_array *like, const pl_zarr_options *opti
     } else {
         pl_bytes_printf(out,
                         ", \"node_type\": \"array\", \"fill_value\": %s, \"data_type\": ", zero);
-        if (is_time(type))
+        if (pl_is_time(type))
             pl_bytes_printf(
                 out,
                 "{\"name\": \"%s\", \"configuration\": {\"unit\": \"%s\", \"scale_factor\": 1}}",

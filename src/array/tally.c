@@ -1,0 +1,77 @@
+/* Counting in bins. The node has a row of them for each piece of its input. */
+#include "array/groups.h"
+
+typedef struct tally {
+    pl_array_worker *worker;
+    pl_slot *slot;
+    char *bins;
+} tally;
+
+static plait_status tally_tile(void *context, const pl_region *part, const int64_t *at,
+                               pl_tile *tile, plait_error *err)
+{
+    const tally *self = context;
+    const pl_array *array = self->slot->array;
+    pl_order order = pl_array_input(array, 0)->order;
+    PL_TILE(weights);
+    PL_TRY(pl_tile_pack(tile, part, order, 8, err));
+    if (array->inputs->count > 1) {
+        PL_TRY(pl_fetch(self->worker, self->slot->inputs[1], part, &weights, err));
+        PL_TRY(pl_tile_pack(&weights, part, order, 8, err));
+    }
+    /* Codes that are out of range go to the spare bin in the padding. */
+    const uint64_t *codes = (uint64_t *)tile->data, bins = array->shape[1];
+    int64_t count = pl_region_size(part);
+    for (int64_t i = 0; weights.data && i < count; i++)
+        ((double *)self->bins)[PL_MIN(codes[i], bins)] += ((const double *)weights.data)[i];
+    for (int64_t i = 0; !weights.data && i < count; i++)
+        ((uint64_t *)self->bins)[PL_MIN(codes[i], bins)]++;
+    return PLAIT_OK;
+}
+
+static void demand_all(const pl_array *array, size_t input, pl_demand *inout)
+{
+    *inout = (pl_demand){.reads = 1};
+    memcpy(inout->box.count, pl_array_input(array, 0)->shape, sizeof inout->box.count);
+}
+
+static plait_status fetch_tally(pl_array_worker *worker, pl_slot *slot, const pl_region *region,
+                                pl_tile *out, plait_error *err)
+{
+    const pl_array *array = slot->array, *codes = pl_array_input(array, 0);
+    pl_demand all;
+    pl_cells pieces;
+    pl_region piece;
+    demand_all(array, 0, &all);
+    pl_cells_of(codes->rank, &((const pl_grouped *)array->detail)->grouping.groups, &all.box,
+                codes->order, &pieces);
+    PL_TRY(pl_tile_new(region, array->order, 8, out, err));
+    memset(out->data, 0, (array->shape[1] + 1) * 8);
+    pl_cells_region(&pieces, region->along[0].start, &piece);
+    return pl_each_tile(worker, slot->inputs[0], &piece, 0, 0, tally_tile,
+                        &(tally){worker, slot, out->data}, err);
+}
+
+pl_array *pl_tally(pl_builder *b, pl_array *codes, pl_array *weights, int64_t bins)
+{
+    static const pl_array_class class_ = {"tally", fetch_tally, demand_all, .in_blocks = true,
+                                          .computes = true};
+    pl_array draft = {.class_ = &class_,
+                      .type = pl_type(weights ? PLAIT_FLOAT64 : PLAIT_INT64),
+                      .rank = 2,
+                      .shape = {1, bins},
+                      .whole_axes = PL_AXIS(1)};
+    if (!pl_array_size(codes))
+        return pl_full(b, PL_INT(b, 0), draft.type, 1, &bins);
+    pl_array *inputs[] = {pl_astype(b, codes, pl_type(PLAIT_INT64)),
+                          weights ? pl_full(b, weights, draft.type, codes->rank, codes->shape)
+                                  : NULL};
+    pl_grouping cut = {PL_ALL_AXES(codes->rank)};
+    int64_t piece = PL_MAX(PL_MAX(pl_array_size(codes) / 32, PL_TASK_SIZE), 8 * bins);
+    pl_cut(b, inputs[0], cut.axes, piece, 8 * piece, &cut.groups);
+    for (size_t axis = 0; axis < codes->rank; axis++)
+        draft.shape[0] *= (int64_t)pl_cell_count(cut.groups.along[axis]);
+    draft.blocks.along[0] = pl_edges_regular(b, draft.shape[0], 1);
+    draft.detail = pl_grouped_new(b, sizeof(pl_grouped), &cut);
+    return pl_reduce(b, pl_array_new(b, &draft, inputs, weights ? 2 : 1, NULL, 0), "sum", 1);
+}
