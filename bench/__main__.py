@@ -18,6 +18,7 @@ from bench.measure import (
     Settings,
     measure,
     outpaced,
+    parallelism,
 )
 from bench.record import Row, record, summary
 
@@ -40,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="(default: every core)")
     add("--cpu-time", action="store_true", help="time all threads' work, for a busy machine")
     add("--growth", action="store_true", help="also time Plait on a tenth of the data")
+    add("--scaling", action="store_true", help="also give Plait's gain over one thread, and W/L")
     add("--record", action="store_true", help="put the figures in docs/benchmarks.md")
     arguments = parser.parse_args()
     if arguments.runs is None:
@@ -137,6 +139,12 @@ def main() -> int:
             assert isinstance(smaller, Measurement)
             cells["Growth"] = f"{measured[PLAIT].seconds / smaller.seconds:4.1f}x"
             print(f"  {cells['Growth']} a tenth's time", end="")
+        if arguments.scaling and PLAIT in measured:
+            alone = measure(dataclasses.replace(settings, threads=1), workload.name, PLAIT)
+            assert isinstance(alone, Measurement)
+            cells["Gain"] = f"{alone.seconds / measured[PLAIT].seconds:.2f}x"
+            cells["W/L"] = f"{parallelism(settings, workload.name):.0f}"
+            print(f"  {cells['Gain']} one thread's speed, W/L {cells['W/L']}", end="")
         print()
         rows.append(Row(workload.name, cells, ratio))
         faults += [f"WRONG: {workload.name}: {text}" for text in disagreements(measured)]

@@ -10,8 +10,9 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +22,7 @@ from bench import engines, suite
 BRIEF_SECONDS = 0.4
 SHORTEST_RUN = 0.003  # seconds; in a brief suite, quicker calls are timed several at once
 OUTPACED = 3
+MANY_THREADS = 64
 
 
 @dataclass(frozen=True)
@@ -64,28 +66,40 @@ def started(engine: str, threads: int) -> object:
     return engines.START[engine](threads) if engine in engines.START else None
 
 
+@contextlib.contextmanager
+def readied(settings: Settings, workload: suite.Workload, engine: str) -> Iterator[suite.Context]:
+    """The context of one run, whose output is removed afterwards."""
+    api = started(engine, settings.threads)
+    with tempfile.TemporaryDirectory(prefix=".output-", dir=settings.data.parent) as scratch:
+        output = Path(scratch, "output")
+        context = suite.Context(engine, api, settings.data, output, settings.threads)
+        workload.load(context)
+        yield context
+
+
+def named(settings: Settings, name: str) -> suite.Workload:
+    return next(each for each in suite.load(settings.suite).workloads if each.name == name)
+
+
 def measure_here(
     settings: Settings, name: str, engine: str, trial: bool, to_beat: float
 ) -> Measurement:
     chosen = suite.load(settings.suite)
-    workload = next(each for each in chosen.workloads if each.name == name)
+    workload = named(settings, name)
     workload = workload.trial if trial and workload.trial else workload
-    api = started(engine, settings.threads)
+    started(engine, settings.threads)
     clock = cpu_seconds if settings.cpu_time else time.perf_counter
     seconds: list[float] = []
     calls = 1
     idle = peak_resident_bytes()
     while True:
-        with tempfile.TemporaryDirectory(prefix=".output-", dir=settings.data.parent) as scratch:
-            output = Path(scratch, "output")
-            context = suite.Context(engine, api, settings.data, output, settings.threads)
-            workload.load(context)
+        with readied(settings, workload, engine) as context:
             start = clock()
             for _ in range(calls - 1):
                 workload.runs[engine](context)
             result = workload.runs[engine](context)
             seconds.append((clock() - start) / calls)
-            if chosen.brief and result is not output:
+            if chosen.brief and result is not context.output:
                 calls = math.ceil(SHORTEST_RUN / seconds[-1])
             patience = BRIEF_SECONDS / (5 if trial else 1) if chosen.brief else math.inf
             hopeless = len(seconds) > 1 and min(seconds) > max(1, OUTPACED * to_beat)
@@ -133,3 +147,23 @@ def outpaced(settings: Settings, name: str, candidates: list[str]) -> set[str]:
     trials = {engine: measure(settings, name, engine, trial=True) for engine in peers}
     times = {peer: each.seconds for peer, each in trials.items() if isinstance(each, Measurement)}
     return {peer for peer, each in times.items() if each > OUTPACED * min(times.values())}
+
+
+def parallelism_here(settings: Settings, name: str) -> float:
+    from plait.diagnostics import Profiler
+
+    workload = named(settings, name)
+    ratios = []
+    for _ in range(3):
+        with readied(settings, workload, engines.PLAIT) as context, Profiler() as profile:
+            workload.runs[engines.PLAIT](context)
+        ratios.append(profile.total.work / profile.total.path)
+    return statistics.median(ratios)
+
+
+def parallelism(settings: Settings, name: str) -> float:
+    """Plait's work over its critical path, when it cuts the work for `MANY_THREADS`."""
+    with new_process() as process:
+        return process.submit(
+            parallelism_here, replace(settings, threads=MANY_THREADS), name
+        ).result()
