@@ -56,21 +56,22 @@ static plait_status fetch_sorted(pl_array_worker *worker, pl_slot *slot, const p
     pl_order order = pl_order_first(slot->array->order, region->rank, PL_AXIS(self->axis));
     int64_t length = region->along[self->axis].count, size = pl_region_size(region);
     PL_TILE(values);
-    PL_AUTO_FREE char *scratch = NULL;
+
     PL_TRY(pl_fetch_dense(worker, slot->inputs[0], region, order, &values, err));
-    if (self->op) {
-        PL_TRY(pl_alloc(&scratch, length, 2 * type->width, err));
+    if (self->op)
         PL_TRY(pl_tile_new(region, order, sizeof(int64_t), out, err));
-    } else {
+    else
         pl_tile_share(&values, out);
-    }
     for (int64_t at = 0; at < size; at += length) {
         char *lane = values.data + at * type->width;
         if (self->op) {
-            pl_orders->argsort(type, lane, length, scratch, (int64_t *)out->data + at);
+            uint64_t *ranks = (uint64_t *)out->data + at;
+            int dropped = pl_orders->rank(type, lane, length, ranks);
+            PL_TRY(pl_sort_keys(pl_type(PLAIT_UINT64), ranks, length, worker->run, err));
+            pl_orders->unrank(lane, length, dropped, ranks);
         } else {
             pl_orders->to_keys(type, lane, length);
-            pl_orders->sort_keys(type, lane, length);
+            PL_TRY(pl_sort_keys(type, lane, length, worker->run, err));
             pl_orders->from_keys(type, lane, length);
         }
     }

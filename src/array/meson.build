@@ -18,6 +18,7 @@ sources += files(
   'netcdf.c',
   'node.c',
   'numpy.c',
+  'order.c',
   'passes.c',
   'plan.c',
   'product.c',

@@ -9,6 +9,8 @@
 enum { BOOLS = 1, INTEGERS = 2, FLOATS = 4, COMPLEX = 8, TIMES = 16 };
 enum { WHOLE = BOOLS | INTEGERS, REAL = WHOLE | FLOATS, NUMBERS = REAL | COMPLEX };
 
+#define LARGER_PART "fmax(abs(real(a)), abs(imag(a)))"
+
 /* Where NumPy differs from pandas, or has more. The first rule that fits applies, to operands that
  * have been given their common type. A name that starts with an underscore is the tables' own. */
 static const struct rule {
@@ -68,7 +70,9 @@ static const struct rule {
     {"negative", COMPLEX, "complex(-real(a), -imag(a))"},
     {"positive", COMPLEX, "a"},
     {"conjugate", COMPLEX, "complex(real(a), -imag(a))"},
-    {"absolute", COMPLEX, "hypot(real(a), imag(a))"},
+    {"absolute", COMPLEX, /* as NumPy does it, in a fraction of hypot()'s time */
+     "where(isinf(" LARGER_PART ") | equal(a, 0), 1,"
+     " sqrt(1 + square(minimum(abs(real(a)), abs(imag(a))) / " LARGER_PART "))) * " LARGER_PART},
     {"sign", COMPLEX, "where(equal(a, 0), a, divide(a, absolute(a)))"},
     {"angle", COMPLEX, "arctan2(imag(a), real(a))"},
     {"rint", COMPLEX, "complex(rint(real(a)), rint(imag(a)))"},

@@ -1,5 +1,5 @@
-/* Included once for each unsigned type KEY, with NAMED(name) giving names of its own. Its
- * twin SIGNED is defined if vectors of those can be compared. */
+/* Included once for each unsigned type KEY, with NAMED(name) giving names of its own and REAL the
+ * float as wide. Its twin SIGNED is defined if vectors of those can be compared. */
 
 /* Moves the keys below `pivot` to the front, without branches, and returns how many they are. */
 static size_t NAMED(partition)(KEY *keys, size_t count, KEY pivot)
@@ -115,11 +115,16 @@ static void NAMED(place)(KEY *keys, size_t count, size_t rank)
     NAMED(sort_few)(keys, count);
 }
 
+static void NAMED(split_keys)(KEY *keys, size_t count, size_t *low, size_t *high)
+{
+    NAMED(split)(keys, count, NAMED(pivot)(keys, count, 0, true), low, high);
+}
+
 static void NAMED(sort_keys)(KEY *keys, size_t count)
 {
     while (count > FEW) {
         size_t low, high;
-        NAMED(split)(keys, count, NAMED(pivot)(keys, count, 0, true), &low, &high);
+        NAMED(split_keys)(keys, count, &low, &high);
         if (low < count - high) {
             NAMED(sort_keys)(keys, low);
             keys += high;
@@ -132,7 +137,6 @@ static void NAMED(sort_keys)(KEY *keys, size_t count)
     NAMED(sort_few)(keys, count);
 }
 
-#ifdef REAL
 static const KEY NAMED(top) = (KEY)1 << (8 * sizeof(KEY) - 1);
 
 static size_t NAMED(to_keys)(const plait_type *type, KEY *keys, size_t count)
@@ -175,25 +179,28 @@ static void NAMED(select)(const plait_type *type, KEY *keys, size_t count, size_
     }
 }
 
-/* Each key is joined to its position in a WIDE, which makes the order stable. */
-static void NAMED(argsort)(const plait_type *type, KEY *keys, size_t count, WIDE *pairs,
-                           int64_t *out)
+/* Keys are counted from the least, so that a narrow range loses no bits. */
+static int NAMED(rank)(const plait_type *type, KEY *keys, size_t count, uint64_t *out)
 {
     for (size_t i = 0; pl_is_float(type) && i < count; i++)
         ((REAL *)keys)[i] += 0; /* -0 equals 0 */
     NAMED(to_keys)(type, keys, count);
-    for (size_t i = 0; i < count; i++)
-        pairs[i] = (WIDE)keys[i] << 8 * sizeof(KEY) | i;
-    SORT_WIDE(pairs, count);
-    for (size_t i = 0; i < count; i++)
-        out[i] = (int64_t)(KEY)pairs[i];
+    KEY least = (KEY)-1, greatest = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = PL_MIN(least, keys[i]);
+        greatest = PL_MAX(greatest, keys[i]);
+    }
+    int position_bits = bits_in(count - 1);
+    int dropped = PL_MAX(bits_in(greatest - least) + position_bits - 64, 0);
+    for (size_t i = 0; i < count; i++) {
+        keys[i] -= least;
+        out[i] = (uint64_t)keys[i] >> dropped << position_bits | i;
+    }
+    return dropped;
 }
-#endif
 
 #undef FEW
 #undef SIGNED
 #undef KEY
 #undef NAMED
 #undef REAL
-#undef WIDE
-#undef SORT_WIDE

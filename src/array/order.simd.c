@@ -42,7 +42,7 @@ PL_INLINE size_t partition_most(size_t width, void *keys, size_t count, uint64_t
 {
     enum { GROUP = 4, GROUP_BYTES = GROUP * sizeof(__m256i) };
     size_t size = count * width / GROUP_BYTES * GROUP_BYTES;
-    if (width > 8 || size < 2 * (size_t)GROUP_BYTES)
+    if (size < 2 * (size_t)GROUP_BYTES)
         return 0;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, list_arrangements);
@@ -74,9 +74,10 @@ PL_INLINE size_t partition_most(size_t width, void *keys, size_t count, uint64_t
 #define partition_most(width, keys, count, pivot, done) 0
 #endif
 
-#define KEY unsigned __int128
-#define NAMED(name) name##_128
-#include "array/order.inc"
+static int bits_in(uint64_t number)
+{
+    return 64 - __builtin_clzll(number | 1);
+}
 
 #define KEY uint64_t
 #if PL_AVX2
@@ -84,16 +85,12 @@ PL_INLINE size_t partition_most(size_t width, void *keys, size_t count, uint64_t
 #endif
 #define NAMED(name) name##_64
 #define REAL double
-#define WIDE unsigned __int128
-#define SORT_WIDE sort_keys_128
 #include "array/order.inc"
 
 #define KEY uint32_t
 #define SIGNED int32_t
 #define NAMED(name) name##_32
 #define REAL float
-#define WIDE uint64_t
-#define SORT_WIDE sort_keys_64
 #include "array/order.inc"
 
 #define BY_WIDTH(name, ...) (type->width == 4 ? name##_32(__VA_ARGS__) : name##_64(__VA_ARGS__))
@@ -113,9 +110,34 @@ static void from_keys(const plait_type *type, void *keys, size_t count)
     BY_WIDTH(from_keys, type, keys, count);
 }
 
-static void argsort(const plait_type *type, void *values, size_t count, void *scratch, int64_t *out)
+static void split_keys(const plait_type *type, void *keys, size_t count, size_t *low, size_t *high)
 {
-    BY_WIDTH(argsort, type, values, count, scratch, out);
+    BY_WIDTH(split_keys, keys, count, low, high);
+}
+
+static int rank_keys(const plait_type *type, void *values, size_t count, uint64_t *out)
+{
+    return BY_WIDTH(rank, type, values, count, out);
+}
+
+/* Ranks that tie in their high bits are sorted again by those that were dropped, which only keys of
+ * 8 bytes have. */
+static void unrank(const void *keys, size_t count, int dropped, uint64_t *ranks)
+{
+    int position_bits = bits_in(count - 1);
+    uint64_t position = (UINT64_C(1) << position_bits) - 1, low = (UINT64_C(1) << dropped) - 1;
+    for (size_t first = 0, end; dropped && first < count; first = end) {
+        for (end = first + 1; end < count && (ranks[end] ^ ranks[first]) <= position;)
+            end++;
+        if (end - first == 1)
+            continue;
+        for (uint64_t *tied = ranks + first; tied < ranks + end; tied++)
+            *tied = (((const uint64_t *)keys)[*tied & position] & low) << position_bits |
+                    (*tied & position);
+        sort_keys_64(ranks + first, end - first);
+    }
+    for (size_t i = 0; i < count; i++)
+        ranks[i] &= position;
 }
 
 static void select_rank(const plait_type *type, void *keys, size_t first, size_t count, size_t rank,
@@ -126,4 +148,4 @@ static void select_rank(const plait_type *type, void *keys, size_t first, size_t
 }
 
 const pl_order_loops PL_SIMD(pl_order_table)[1] = {
-    {sort_keys, from_keys, argsort, to_keys, select_rank}};
+    {sort_keys, split_keys, from_keys, rank_keys, unrank, to_keys, select_rank}};

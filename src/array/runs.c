@@ -25,8 +25,7 @@ static plait_status fetch_run(pl_array_worker *worker, pl_slot *slot, const pl_r
 {
     PL_TRY(pl_fetch_dense(worker, slot->inputs[0], region, slot->array->order, out, err));
     pl_orders->to_keys(slot->array->type, out->data, pl_region_size(region));
-    pl_orders->sort_keys(slot->array->type, out->data, pl_region_size(region));
-    return PLAIT_OK;
+    return pl_sort_keys(slot->array->type, out->data, pl_region_size(region), worker->run, err);
 }
 
 /* Each block is part of one lane. */
@@ -178,7 +177,7 @@ static plait_status fetch_merged(pl_array_worker *worker, pl_slot *slot, const p
         (&(pl_tile){.data = run->tile.data, .strides = {run->stride}}, &part, type->width, &to);
         to.data += part.along[0].count * type->width;
     }
-    pl_orders->sort_keys(type, out->data, ranks.count);
+    PL_TRY(pl_sort_keys(type, out->data, ranks.count, worker->run, err));
     pl_orders->from_keys(type, out->data, ranks.count);
     return PLAIT_OK;
 }

@@ -58,6 +58,16 @@ static pl_array *eagerly(pl_builder *b, const pl_array *source, pl_array *made)
 static pl_array *isin(pl_builder *b, const plait_value *args)
 {
     pl_array *array = pl_array_arg(b, args, "x"), *given = pl_array_arg(b, args, "values");
+    enum { FEW = 8 };
+    if (pl_array_tile(given) && pl_array_size(given) && pl_array_size(given) <= FEW) {
+        pl_array *flat = pl_array_evaluate(b, pl_ravel(b, given)), *found = NULL;
+        for (int64_t i = 0; i < flat->shape[0]; i++) {
+            pl_array *value = pl_squeeze(b, pl_slice(b, flat, 0, i, i + 1), 1);
+            found = found ? PL_MAP(b, "a | equal(b, c)", found, array, value)
+                          : PL_MAP(b, "equal(a, b)", array, value);
+        }
+        return found ? found : pl_stand_in();
+    }
     pl_array *sorted = eagerly(b, given, pl_sort_along(b, pl_ravel(b, given), 0, false));
     return PL_MAP(b, "(a < b) & ~isnan(c)", search(b, sorted, array, false),
                   search(b, sorted, array, true), array);

@@ -332,3 +332,22 @@ def test_float_formulas_over_any_strides(dtype, length):
     for result, expected in zip(results, formulas(values), strict=True):
         assert result.dtype == expected.dtype
         np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_the_size_of_any_complex_number(dtype):
+    limits = np.finfo(dtype)
+    parts = np.array([0, -3, 4, limits.max / 2, limits.tiny, np.inf, np.nan], limits.dtype)
+    values = np.stack(np.meshgrid(parts, parts), -1).view(dtype)
+    np.testing.assert_allclose(
+        abs(da.from_array(values)).compute(), abs(values), 2 * limits.eps, strict=True
+    )
+
+
+@pytest.mark.parametrize("count", [1, 8, 9])
+@pytest.mark.parametrize("dtype", ["i2", "f4", "M8[s]"])
+def test_membership_of_few_and_many_values(count, dtype):
+    values = np.arange(30).astype(dtype)
+    values[0] = 0 if dtype == "i2" else "nan" if dtype == "f4" else "NaT"
+    wanted = values[: 2 * count : 2]
+    np.testing.assert_array_equal(da.isin(values, wanted).compute(), np.isin(values, wanted))

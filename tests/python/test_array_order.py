@@ -80,3 +80,12 @@ def test_a_huge_or_infinite_value_does_not_outlast_its_windows():
     x = da.from_array(np.array([1, np.inf, 1, 1, 1e300, 1, 1, 2]))
     sums = call("moving", x=x, name="sum", axis=0, window=2).compute()
     assert_array_equal(sums, [np.nan, np.inf, np.inf, 2, 1e300, 1e300, 2, 3])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "u8"])
+def test_a_long_lane_is_sorted_by_all_threads_and_by_every_bit(dtype):
+    rng = np.random.default_rng(0)
+    highs = rng.integers(0, 2**64, 40, "u8")[rng.integers(0, 40, 200_000)]
+    values = (highs ^ rng.integers(0, 50, len(highs), "u8")).view(dtype)
+    assert_array_equal(da.sort(values).compute(), np.sort(values))
+    assert_array_equal(da.argsort(values).compute(), np.argsort(values, kind="stable"))
