@@ -1,4 +1,4 @@
-sources += files('decode.c', 'source.c')
+sources += files('decode.c', 'source.c', 'text_set.c')
 subdir('csv')
 subdir('parquet')
 subdir('sql')

@@ -3,12 +3,17 @@
 targets.c says how each target reads its input, and writes the seeds of plans itself.
 """
 
+import bz2
 import datetime
 import decimal
+import gzip
+import io
 import itertools
 import json
+import lzma
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import netCDF4
@@ -50,6 +55,18 @@ def csv(scratch):
     yield "\n\ufeffReport\r\n\r\n" + small.to_csv(sep=";", decimal=",", lineterminator="\r\n")
     yield "\nsep=|\n" + small.to_csv(sep="|", date_format="%d/%m/%Y", quoting=1)
     yield "sep='\\\\s+'\nn  zip big\n1 007 1e400\n 2 010 18446744073709551615\n"
+    yield "\n```csv\nItem,,,\nname,n,kg,\n'=1+1,2,\u22123.5,\nx,4,1,\nTotal,6,,\n```\n"
+    for options in ["colspecs='infer', infer_nrows=2", "widths=[2, 5], comment='#'"]:
+        yield f'{options}\nn  town\n1  Växjö\n22 a,"b\n'
+    for compress in (gzip.compress, bz2.compress, lzma.compress, zipped):
+        yield b"\n" + compress(small.to_csv().encode())
+
+
+def zipped(data):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("table.csv", data)
+    return packed.getvalue()
 
 
 def json_lines(scratch):

@@ -6,6 +6,7 @@
 #include "format/csv/header.h"
 #include "format/csv/table.h"
 #include "format/decode.h"
+#include "format/text_set.h"
 #include "kernel/convert.h"
 #include "sched/parallel.h"
 
@@ -306,11 +307,10 @@ static plait_status add_path_column(opening *job, plait_error *err)
         ((int32_t *)codes->data)[i] = (int32_t)code;
     }
     PL_AUTO pl_vec *vector = NULL;
-    PL_AUTO plait_value *categories = NULL;
+
     PL_AUTO plait_type *type = NULL;
     PL_TRY(pl_vec_of_values(names.values.at, names.values.count, &vector, err));
-    PL_TRY(pl_value_of_vec(PLAIT_KIND_VECTOR, vector, &categories, err));
-    PL_TRY(pl_type_new(&(plait_type){.id = PLAIT_CATEGORY, .categories = categories}, &type, err));
+    PL_TRY(pl_category_type(vector, false, &type, err));
     return pl_vec_retype(codes, type, &table->paths, err);
 }
 

@@ -29,7 +29,7 @@ void pl_json_shape_drop(pl_json_shape *shape)
         pl_json_shape_drop(&shape->members.at[i]);
     if (shape->elements)
         pl_json_shape_drop(shape->elements);
-    pq_categories_drop(&shape->keys);
+    pl_text_set_drop(&shape->keys);
     pl_free(shape->members.at);
     pl_free(shape->elements);
     pl_release(shape->type);
@@ -47,7 +47,7 @@ static plait_status member_for(pl_json_shape *shape, const pl_text *key, size_t 
                        PL_JSON_MAX_KEYS);
     *inout = shape->members.count;
     PL_TRY(PL_PUSH(&shape->members, (pl_json_shape){0}, err));
-    return pq_categories_add(&shape->keys, key, NULL, 1, err);
+    return pl_text_set_add(&shape->keys, key, NULL, 1, err);
 }
 
 static void survey_integer(pl_json_shape *shape, const char *text, size_t length)

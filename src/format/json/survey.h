@@ -3,7 +3,7 @@
 #pragma once
 
 #include "format/json/tokens.h"
-#include "format/parquet/categories.h"
+#include "format/text_set.h"
 #include "kernel/time_format.h"
 
 enum { PL_JSON_MAX_KEYS = 1 << 14 };
@@ -14,7 +14,7 @@ typedef struct pl_json_shape {
     uint32_t traits;   /* of its numbers and strings */
     uint64_t count;    /* of values that are not null */
     uint64_t greatest; /* the size of the largest integer */
-    pq_categories keys;
+    pl_text_set keys;
     PL_ARRAY(struct pl_json_shape) members; /* of objects, one for each key */
     struct pl_json_shape *elements;         /* of arrays, or NULL */
     plait_type *type;                       /* once it is settled */
@@ -42,7 +42,7 @@ PL_INLINE size_t pl_json_find_key(const pl_json_shape *shape, const pl_text *key
 {
     if (likely < shape->keys.texts.count && pl_text_equal(&shape->keys.texts.at[likely], key))
         return likely;
-    return shape->keys.texts.count ? pq_categories_find(&shape->keys, key) : SIZE_MAX;
+    return shape->keys.texts.count ? pl_text_set_find(&shape->keys, key) : SIZE_MAX;
 }
 
 /* build.c. These take, for each row, the number of its token or PL_NO_ROW. */

@@ -62,32 +62,32 @@ typedef struct gathering {
     const pq_dataset *dataset;
     const pl_run *run;
     size_t column;
-    pq_categories *found; /* for each part */
+    pl_text_set *found; /* for each part */
 } gathering;
 
 static void drop_gathering(gathering *g)
 {
     for (size_t i = 0; g->found && i < g->dataset->parts.count; i++)
-        pq_categories_drop(&g->found[i]);
+        pl_text_set_drop(&g->found[i]);
     pl_free(g->found);
 }
 
 /* The dictionary gives the categories' order, and those that no row uses. */
-static plait_status gather_chunk(pq_leaf *leaf, const pl_run *run, pq_categories *found,
+static plait_status gather_chunk(pq_leaf *leaf, const pl_run *run, pl_text_set *found,
                                  plait_error *err)
 {
     const pq_chunk *chunk = &leaf->column->chunk;
     pl_vec *entries;
     PL_TRY(pq_leaf_entries(leaf, false, &entries, err));
     if (entries)
-        PL_TRY(pq_categories_add(found, entries->data, entries->valid, entries->length, err));
+        PL_TRY(pl_text_set_add(found, entries->data, entries->valid, entries->length, err));
     size_t rows = pq_chunk_is_coded(chunk) ? 0 : (size_t)chunk->value_count;
     for (size_t row = 0; row < rows; row += CATEGORY_BATCH) {
         PL_AUTO pl_vec *vec = NULL;
         PL_TRY(pl_run_check(run, err));
         PL_TRY(pq_leaf_read(leaf, row, NULL, PL_MIN(rows - row, CATEGORY_BATCH), &vec, err));
         if (vec->encoding == PL_FLAT)
-            PL_TRY(pq_categories_add(found, vec->data, vec->valid, vec->length, err));
+            PL_TRY(pl_text_set_add(found, vec->data, vec->valid, vec->length, err));
     }
     return PLAIT_OK;
 }
@@ -120,12 +120,12 @@ static plait_status make_categorical(pq_dataset *dataset, size_t column, bool or
     PL_TRY(pl_file_tasks(dataset->parts.at->file, run->pool, dataset->parts.count, gather_part, &g,
                          err));
     for (size_t i = 0; i < dataset->parts.count; i++)
-        PL_TRY(pq_categories_add(&target->categories, g.found[i].texts.at, NULL,
-                                 g.found[i].texts.count, err));
+        PL_TRY(pl_text_set_add(&target->categories, g.found[i].texts.at, NULL,
+                               g.found[i].texts.count, err));
     PL_AUTO pl_vec *values = NULL;
     plait_type *type;
-    PL_TRY(pq_categories_vector(&target->categories, pl_type(target->type->id), &values, err));
-    PL_TRY(pq_category_type(values, ordered, &type, err));
+    PL_TRY(pl_text_set_vector(&target->categories, pl_type(target->type->id), &values, err));
+    PL_TRY(pl_category_type(values, ordered, &type, err));
     PL_REPLACE(&target->type, type);
     return PLAIT_OK;
 }

@@ -6,8 +6,7 @@
 
 #include "base/utf8.h"
 #include "format/parquet/dataset.h"
-
-#define MISSING "__HIVE_DEFAULT_PARTITION__"
+#include "format/parquet/parquet.h"
 
 /* Undoes percent-encoding. */
 static plait_status unescape(const char *from, const char *to, plait_value **out, plait_error *err)
@@ -41,7 +40,7 @@ static plait_status add_key(pq_dataset *dataset, pq_part *part, const char *star
     PL_TRY(unescape(equals + 1, end, &value, err));
     PL_TRY(pq_dataset_column(dataset, key, &column, err));
     PL_TRY(pq_part_place(part, column, &place, err));
-    if (place->node || pl_is_text(value, MISSING))
+    if (place->node || pl_is_text(value, PL_HIVE_MISSING))
         return PLAIT_OK;
     pq_target *target = &dataset->targets.at[column];
     if (target->type->id != PLAIT_NULL)
@@ -49,7 +48,7 @@ static plait_status add_key(pq_dataset *dataset, pq_part *part, const char *star
                        PL_SHOW(key));
     PL_REPLACE(&place->constant, NULL);
     PL_TRY(pl_vec_of_values(&value, 1, &place->constant, err));
-    return pq_categories_add(&target->categories, place->constant->data, NULL, 1, err);
+    return pl_text_set_add(&target->categories, place->constant->data, NULL, 1, err);
 }
 
 /* Only as it would be printed, so that 007 keeps its zeros. */
@@ -62,14 +61,14 @@ static bool read_integer(const pl_text *text, int64_t *out)
            strcmp(printed, written) == 0;
 }
 
-static plait_status values_of(const pq_categories *categories, pl_vec **out, plait_error *err)
+static plait_status values_of(const pl_text_set *categories, pl_vec **out, plait_error *err)
 {
     size_t count = categories->texts.count;
     bool is_narrow = true;
     int64_t number;
     for (size_t i = 0; i < count; i++) {
         if (!read_integer(&categories->texts.at[i], &number))
-            return pq_categories_vector(categories, pl_type(PLAIT_TEXT), out, err);
+            return pl_text_set_vector(categories, pl_type(PLAIT_TEXT), out, err);
         is_narrow &= number == (int32_t)number;
     }
     const plait_type *type = pl_type(is_narrow ? PLAIT_INT32 : PLAIT_INT64);
@@ -86,7 +85,7 @@ static plait_status settle_key(pq_dataset *dataset, size_t column, plait_error *
     pq_target *target = &dataset->targets.at[column];
     PL_AUTO pl_vec *values = NULL;
     PL_TRY(values_of(&target->categories, &values, err));
-    PL_TRY(pq_category_type(values, false, &target->type, err));
+    PL_TRY(pl_category_type(values, false, &target->type, err));
     for (size_t i = 0; i < dataset->parts.count; i++) {
         pq_part *part = &dataset->parts.at[i];
         pl_vec *text = pq_place_of(part, column).constant, *code;

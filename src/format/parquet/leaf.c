@@ -15,7 +15,7 @@ plait_status pq_target_convert(const pq_target *target, const pl_vec *stored, pl
     PL_AUTO pl_vec *codes = NULL;
     PL_TRY(pl_vec_new(target->type, stored->length, &codes, err));
     for (size_t i = 0; i < stored->length; i++) {
-        size_t code = pq_categories_find(&target->categories, (const pl_text *)stored->data + i);
+        size_t code = pl_text_set_find(&target->categories, (const pl_text *)stored->data + i);
         if (code == SIZE_MAX)
             return pq_damaged(err, "a page is damaged: a value is not among the categories");
         ((int32_t *)codes->data)[i] = (int32_t)code;

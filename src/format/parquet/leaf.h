@@ -6,15 +6,15 @@
  */
 #pragma once
 
-#include "format/parquet/categories.h"
 #include "format/parquet/unpack.h"
 #include "format/parquet/values.h"
+#include "format/text_set.h"
 
 /* The type that a column has across all files. */
 typedef struct pq_target {
     plait_type *type;
-    pq_categories categories; /* if it is a categorical */
-    char *conflict; /* why no type suits all the files, which matters only if it is read */
+    pl_text_set categories; /* if it is a categorical */
+    char *conflict;         /* why no type suits all the files, which matters only if it is read */
 } pq_target;
 
 /* Converts values as one file stores them. For a categorical, none may be missing. */

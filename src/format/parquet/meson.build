@@ -1,6 +1,5 @@
 sources += files(
   'arrow_schema.c',
-  'categories.c',
   'columns.c',
   'delta.c',
   'hive.c',

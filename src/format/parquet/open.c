@@ -32,7 +32,7 @@ static void destroy_dataset(void *self)
         drop_part(&dataset->parts.at[i]);
     for (size_t i = 0; i < dataset->targets.count; i++) {
         pl_release(dataset->targets.at[i].type);
-        pq_categories_drop(&dataset->targets.at[i].categories);
+        pl_text_set_drop(&dataset->targets.at[i].categories);
         pl_free(dataset->targets.at[i].conflict);
     }
     pl_free(dataset->parts.at);

@@ -7,10 +7,9 @@
 #include "exchange/key_table.h"
 #include "exchange/partitions.h"
 #include "exchange/sort.h"
+#include "format/parquet/parquet.h"
 #include "frame/write/driver.h"
 #include "kernel/format.h"
-
-#define MISSING "__HIVE_DEFAULT_PARTITION__"
 
 enum { LEAST_FOLDER_ROWS = 16384 };
 
@@ -75,13 +74,14 @@ static plait_status name_folder(const plait_value *labels, pl_vec *const *keys, 
         PL_AUTO_FREE pl_bytes value = {0};
         pl_print_label(labels->items[i], &label);
         PL_TRY(pl_format_element(keys[i], row, &value, err));
-        if (value.count == strlen(MISSING) && memcmp(value.at, MISSING, value.count) == 0)
+        if (value.count == strlen(PL_HIVE_MISSING) &&
+            memcmp(value.at, PL_HIVE_MISSING, value.count) == 0)
             return pl_fail(err, PLAIT_INVALID,
-                           "column %s holds '" MISSING
+                           "column %s holds '" PL_HIVE_MISSING
                            "', which in a folder's name means a missing value",
                            PL_SHOW(labels->items[i]));
         add_escaped(&label, true, &name);
-        pl_bytes_printf(&name, "=%s", pl_vec_is_missing(keys[i], row) ? MISSING : "");
+        pl_bytes_printf(&name, "=%s", pl_vec_is_missing(keys[i], row) ? PL_HIVE_MISSING : "");
         add_escaped(&value, false, &name);
         pl_bytes_printf(&name, "/");
     }
