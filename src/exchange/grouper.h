@@ -1,9 +1,9 @@
 /* Gives each row of a batch the number of its group, hashing as few keys as it can.
  *
- * The numbers are those of a key table. In front of it stands a memo, an array indexed by
- * something that determines the key: a dictionary code, an integer's distance from a base, or for
- * several columns their own group numbers side by side. Only a row that the memo does not know is
- * hashed. A grouper belongs to one worker.
+ * The numbers are those of a key table, and new ones come in the order of the rows. In front of it
+ * stands a memo, an array indexed by something that determines the key: a dictionary code, an
+ * integer's distance from a base, or for several columns their own group numbers side by side. Only
+ * a row that the memo does not know is hashed. A grouper belongs to one worker.
  */
 #pragma once
 

@@ -29,11 +29,8 @@ static plait_status number_rows(const plait_table *table, size_t level, pl_group
             pl_groups groups;
             PL_TRY(pl_vec_slice(chunk->columns[level], first, rows, &keys, err));
             PL_TRY(pl_grouper_assign(grouper, &keys, rows, &groups, err));
-            if (!groups.ends)
+            if (pl_groups_by_row(groups, ids) != ids)
                 memcpy(ids, groups.ids, rows * sizeof *ids);
-            for (size_t run = 0, row = 0; groups.ends && run < groups.count; run++)
-                for (size_t end = groups.ends[run]; row < end; row++)
-                    ids[row] = groups.ids[run];
             ids += rows;
         }
     }

@@ -273,6 +273,20 @@ static plait_status load_positions(pl_states *states, const pl_batch *batch, int
     return PLAIT_OK;
 }
 
+/* Where positions rise, only a new group's first row can be the earliest. Groups are numbered in
+ * the order of those rows, so no other state is touched. */
+static void note_first_rows(pl_states *states, const pl_tally *tally, pl_groups groups, size_t next,
+                            int64_t first_position)
+{
+    uint64_t *words = states->words + tally->word;
+    size_t stride = states->layout->stride, count = states->count;
+    for (size_t i = 0; next < count; i++) {
+        size_t row = groups.ends && i ? groups.ends[i - 1] : i;
+        words[next * stride] = ~((uint64_t)first_position + row);
+        next += groups.ids[i] == next;
+    }
+}
+
 /* `known` groups were there before this batch. */
 static plait_status update_tallies(pl_states *states, const pl_batch *batch, pl_groups groups,
                                    size_t known, int64_t first_position, plait_error *err)
@@ -281,8 +295,10 @@ static plait_status update_tallies(pl_states *states, const pl_batch *batch, pl_
     pl_update update = {.groups = groups};
     for (size_t i = 0; i < layout->tallies.count; i++) {
         const pl_tally *tally = &layout->tallies.at[i];
-        bool settled = tally->id == PL_EARLIEST && !states->scattered && states->count == known;
-        if (settled || pl_tally_is_distinct(tally))
+        bool in_order = tally->id == PL_EARLIEST && !states->scattered;
+        if (in_order)
+            note_first_rows(states, tally, groups, known, first_position);
+        if (in_order || pl_tally_is_distinct(tally))
             continue;
         if (tally->accumulator->wants_positions && !update.positions)
             PL_TRY(load_positions(states, batch, first_position, &update.positions, err));
