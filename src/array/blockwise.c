@@ -69,13 +69,11 @@ static plait_status fetch_block(pl_array_worker *worker, pl_slot *slot, const pl
     const pl_array *array = slot->array;
     const blockwise *self = array->detail;
     PL_BUILDER(b, worker->run, err);
-    pl_box box = {0};
+    pl_box box;
+    pl_box_of_region(region, &box);
     int64_t position[PL_MAX_RANK];
-    for (size_t axis = 0; axis < array->rank; axis++) {
-        box.start[axis] = region->along[axis].start;
-        box.count[axis] = region->along[axis].count;
+    for (size_t axis = 0; axis < array->rank; axis++)
         position[axis] = (int64_t)pl_edges_find(array->blocks.along[axis], box.start[axis]);
-    }
     PL_VALUES(items);
     plait_value *place[] = {pl_tuple_of(&b, array->rank, position),
                             pl_tuple_of(&b, array->rank, box.start),

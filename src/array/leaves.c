@@ -172,11 +172,8 @@ static plait_status fetch_stored(pl_array_worker *worker, pl_slot *slot, const p
                                  pl_tile *out, plait_error *err)
 {
     pl_stored_array *stored = slot->array->detail;
-    pl_box box = {0};
-    for (size_t axis = 0; axis < region->rank; axis++) {
-        box.start[axis] = region->along[axis].start;
-        box.count[axis] = region->along[axis].count;
-    }
+    pl_box box;
+    pl_box_of_region(region, &box);
     PL_TRY(pl_tile_new(region, pl_c_order(region->rank), stored->type->width, out, err));
     return stored->read(stored, &box, out->data, stored_local(worker, slot), worker->run, err);
 }
@@ -249,11 +246,8 @@ static plait_status fetch_written(pl_array_worker *worker, pl_slot *slot, const 
     pl_stored_array *stored = ((writer *)slot->array->detail)->stored;
     PL_TRY(pl_tile_new(region, slot->array->order, 1, out, err));
     out->data[0] = true;
-    pl_box box = {0};
-    for (size_t axis = 0; axis < region->rank; axis++) {
-        box.start[axis] = region->along[axis].start;
-        box.count[axis] = 1;
-    }
+    pl_box box;
+    pl_box_of_region(region, &box);
     written_box(slot->array, &box);
     pl_region chunk;
     pl_region_of_box(region->rank, &box, &chunk);

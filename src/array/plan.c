@@ -155,10 +155,7 @@ static bool crosses_grain(const step *reader, size_t input, const pl_demand *all
     pl_region first;
     pl_demand one = {.reads = 1};
     pl_cells_region(&blocks, 0, &first);
-    for (size_t axis = 0; axis < array->rank; axis++) {
-        one.box.start[axis] = first.along[axis].start;
-        one.box.count[axis] = first.along[axis].count;
-    }
+    pl_box_of_region(&first, &one.box);
     if (!pl_region_size(&first))
         return false;
     array->class_->demand(array, input, &one);

@@ -265,12 +265,14 @@ static pl_array *gradient(pl_builder *b, const plait_value *args)
     pl_array *is_even =
         pl_reduce(b, PL_MAP(b, "a == b", trimmed(b, steps, 0, 1, 0), trimmed(b, steps, 0, 0, 1)),
                   "all", PL_ALL_AXES(1));
+    const bool *known =
+        spacing->rank && pl_array_tile(spacing) ? pl_array_elements(b, is_even, PLAIT_BOOL) : NULL;
     for (size_t other = 0; other < array->rank; other++)
         steps = other == axis ? steps : pl_expand(b, steps, other, 1);
     steps = pl_astype(b, steps, type);
     pl_array *inside = PL_MAP(
         b,
-        spacing->rank
+        spacing->rank && !(known && *known)
             ? "where(f, (c - a) / (d + e), ((c - b) * (d / e) + (b - a) * (e / d)) / (d + e))"
             : "(c - a) / (d + e)",
         trimmed(b, values, axis, 0, 2), trimmed(b, values, axis, 1, 1),

@@ -1,5 +1,6 @@
 /* Counting in bins. The node has a row of them for each piece of its input. */
 #include "array/groups.h"
+#include "array/plan.h"
 
 typedef struct tally {
     pl_array_worker *worker;
@@ -29,32 +30,47 @@ static plait_status tally_tile(void *context, const pl_region *part, const int64
     return PLAIT_OK;
 }
 
-static void demand_all(const pl_array *array, size_t input, pl_demand *inout)
+static void find_piece(const pl_array *array, int64_t number, pl_region *out)
 {
-    *inout = (pl_demand){.reads = 1};
-    memcpy(inout->box.count, pl_array_input(array, 0)->shape, sizeof inout->box.count);
+    const pl_array *codes = pl_array_input(array, 0);
+    pl_box all = {0};
+    pl_cells pieces;
+    memcpy(all.count, codes->shape, sizeof all.count);
+    pl_cells_of(codes->rank, &((const pl_grouped *)array->detail)->grouping.groups, &all,
+                codes->order, &pieces);
+    pl_cells_region(&pieces, number, out);
+}
+
+static void demand_pieces(const pl_array *array, size_t input, pl_demand *inout)
+{
+    int64_t first = inout->box.start[0], end = first + inout->box.count[0];
+    for (int64_t number = first; number < end; number++) {
+        pl_region piece;
+        pl_demand one = {.reads = 1};
+        find_piece(array, number, &piece);
+        pl_box_of_region(&piece, &one.box);
+        if (number == first)
+            *inout = one;
+        else
+            pl_demand_join(piece.rank, inout, &one);
+    }
 }
 
 static plait_status fetch_tally(pl_array_worker *worker, pl_slot *slot, const pl_region *region,
                                 pl_tile *out, plait_error *err)
 {
-    const pl_array *array = slot->array, *codes = pl_array_input(array, 0);
-    pl_demand all;
-    pl_cells pieces;
+    const pl_array *array = slot->array;
     pl_region piece;
-    demand_all(array, 0, &all);
-    pl_cells_of(codes->rank, &((const pl_grouped *)array->detail)->grouping.groups, &all.box,
-                codes->order, &pieces);
     PL_TRY(pl_tile_new(region, array->order, 8, out, err));
     memset(out->data, 0, (array->shape[1] + 1) * 8);
-    pl_cells_region(&pieces, region->along[0].start, &piece);
+    find_piece(array, region->along[0].start, &piece);
     return pl_each_tile(worker, slot->inputs[0], &piece, 0, 0, tally_tile,
                         &(tally){worker, slot, out->data}, err);
 }
 
 pl_array *pl_tally(pl_builder *b, pl_array *codes, pl_array *weights, int64_t bins)
 {
-    static const pl_array_class class_ = {"tally", fetch_tally, demand_all, .in_blocks = true,
+    static const pl_array_class class_ = {"tally", fetch_tally, demand_pieces, .in_blocks = true,
                                           .computes = true};
     pl_array draft = {.class_ = &class_,
                       .type = pl_type(weights ? PLAIT_FLOAT64 : PLAIT_INT64),

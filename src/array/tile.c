@@ -44,6 +44,15 @@ void pl_region_of_box(size_t rank, const pl_box *box, pl_region *out)
         out->along[axis] = pl_run_of(box->start[axis], box->count[axis]);
 }
 
+void pl_box_of_region(const pl_region *region, pl_box *out)
+{
+    *out = (pl_box){0};
+    for (size_t axis = 0; axis < region->rank; axis++) {
+        out->start[axis] = region->along[axis].start;
+        out->count[axis] = region->along[axis].count;
+    }
+}
+
 int64_t pl_region_size(const pl_region *region)
 {
     int64_t size = 1;

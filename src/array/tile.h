@@ -46,6 +46,8 @@ typedef struct pl_region {
 } pl_region;
 
 void pl_region_of_box(size_t rank, const pl_box *box, pl_region *out);
+/* The reverse, for a region of consecutive positions. */
+void pl_box_of_region(const pl_region *region, pl_box *out);
 int64_t pl_region_size(const pl_region *region);
 
 /* Where the elements of a region are. Strides are in bytes. */
