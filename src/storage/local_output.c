@@ -28,7 +28,7 @@
 enum {
     FEW_FILES = 128,       /* with more, syncing the whole file system is quicker */
     EARLY_SYNC = 64 << 10, /* an append this large starts on its way to the disk at once */
-    SYNCS_AT_ONCE = 8,     /* the disk serves those with one flush */
+    SYNCS_AT_ONCE = 16,    /* the disk serves those with one flush */
     OPEN_FOLDERS = 16,
 };
 

@@ -163,6 +163,7 @@ def test_saved_another_way(save, name):
         pytest.param("a,b,\n" + "1,2,\n" * 90_000 + "3,4,check\n", id="a late note"),
         "a,,c\nx,y,z\nu,v,w\n",
         ",,v\na,x,y\nb,x,z\n",
+        "a,b,c,d,e\n1e-05,2e-06,inf,NA,null\n" + "1,2,3,4,5\n" * 4,
         "note\nsoon\nyes; no\n5\nnever\n",
         "firm,sales\nBP,7\nShell,9\nTotal,8\n",
         "sex,n,m\nF,1,\nTotal,1,\nF,2,\nTotal,4,\n",
@@ -405,6 +406,7 @@ def test_doubts_are_reported(save, text, message):
         ("a;b\nx;1.500\ny;23.000\n", "'b'.*1.234.*decimal=", {"sep": ";", "decimal": "."}),
         ("a,b,c\nx,u,1\ny,v,2\nTotal,,9\n", "not the sum.*skipfooter=1", {"skipfooter": 0}),
         ("Staff,,\nname,city,role\nAnn,Rome,cook\n", "line 1.*header.*skiprows=", {"skiprows": 0}),
+        ("t,h\n,km\nx,2\ny,4\nz,6\n", "line 1.*header.*skiprows=", {"skiprows": [1]}),
         ("t,h\ns,km\n1,2\n3,4\n5,6\n", "line 1.*header.*skiprows=", {"skiprows": [1]}),
     ],
 )

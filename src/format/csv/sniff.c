@@ -17,7 +17,7 @@ static bool looks_numeric(pl_span cell)
     pl_trim_blanks(&cell.at, &cell.count);
     size_t digits = 0;
     for (size_t i = 0; i < cell.count; i++) {
-        if (!pl_is_digit(cell.at[i]) && !strchr("+-.,:/", cell.at[i]))
+        if (!pl_is_digit(cell.at[i]) && !strchr(digits ? "+-.,:/eE" : "+-.,", cell.at[i]))
             return false;
         digits += pl_is_digit(cell.at[i]);
     }
@@ -94,30 +94,39 @@ static void find_header(pl_csv_block *block, shape *table)
                       block->widths[first] >= table->used;
 }
 
-/* Whether the row below the header has different words above every column of numbers, of which
- * there are several. It then holds units or more names, and would turn them all into text. */
-static bool has_second_header(pl_csv_block *block, const shape *table)
+/* Whether a cell would make text of a column of numbers, however they are written. */
+static bool is_word(const pl_csv_column *plain, pl_span cell)
+{
+    for (size_t i = 0; i < cell.count; i++)
+        if (pl_is_digit(cell.at[i]))
+            return false;
+    return pl_csv_read(plain, cell.at, cell.count).kinds.bits == PL_CSV_TEXT;
+}
+
+/* Whether the row below the header holds units or more names: it has no numbers, and above columns
+ * of numbers it has words that differ, or that are all it has. */
+static plait_status find_second_header(pl_csv_block *block, const shape *table, bool *out,
+                                       plait_error *err)
 {
     enum { LEAST_ROWS = 3 };
-    size_t second = table->header + 1;
+    size_t second = table->header + 1, words = 0;
     if (second + LEAST_ROWS >= table->rows || count_cells(block, second).numeric)
-        return false;
-    char first_word[16] = "";
-    bool differ = false;
+        return PLAIT_OK;
+    PL_AUTO pl_csv_column plain = {.marks = {'.'}};
+    PL_TRY(pl_csv_missing_new(NULL, true, &plain.missing, err));
+    pl_span first = {0};
     for (size_t field = 0; field < table->used; field++) {
         size_t row = second + 1;
         while (row < table->rows && looks_numeric(pl_csv_cell(block, row, field)))
             row++;
         pl_span cell = pl_csv_cell(block, second, field);
-        if (row < table->rows || !cell.count)
+        if (row < table->rows || !is_word(&plain, cell))
             continue;
-        char word[sizeof first_word] = "";
-        memcpy(word, cell.at, PL_MIN(cell.count, sizeof word));
-        if (!*first_word)
-            memcpy(first_word, word, sizeof word);
-        differ |= memcmp(word, first_word, sizeof word) != 0;
+        first = words++ ? first : cell;
+        *out |= cell.count != first.count || memcmp(cell.at, first.at, cell.count) != 0;
     }
-    return differ;
+    *out |= words && words < table->used && words == count_cells(block, second).filled;
+    return PLAIT_OK;
 }
 
 static plait_status measure(const pl_csv_options *options, pl_csv_block *block,
@@ -207,8 +216,9 @@ plait_status pl_csv_sniff(const pl_csv_options *options, pl_csv_block *block, pl
     if (!options->find_titles || table.header == table.rows)
         return PLAIT_OK;
     file->begin += block->starts[table.header];
-    if (!table.doubtful &&
-        (options->dtype || options->na_values || !has_second_header(block, &table)))
+    if (!options->dtype && !options->na_values)
+        PL_TRY(find_second_header(block, &table, &table.doubtful, err));
+    if (!table.doubtful)
         return PLAIT_OK;
     plait_fail(err, PLAIT_INVALID,
                "the header seems to go on in the next row; skiprows= names the lines to leave out, "
