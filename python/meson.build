@@ -9,6 +9,7 @@ python.extension_module(
     'native/arrays.c',
     'native/capsules.c',
     'native/graph.c',
+    'native/holder.c',
     'native/hosts.c',
     'native/module.c',
     'native/plans.c',

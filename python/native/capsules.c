@@ -63,6 +63,47 @@ static PyObject *column_to_arrow(PyObject *module, PyObject *args)
     return filled(pair, status, &err);
 }
 
+/* A relay is a stream that passes its calls on to another, its `private_data`. */
+
+static int relay_schema(struct ArrowArrayStream *relay, struct ArrowSchema *out)
+{
+    struct ArrowArrayStream *source = relay->private_data;
+    return source->get_schema(source, out);
+}
+
+static const char *relay_error(struct ArrowArrayStream *relay)
+{
+    struct ArrowArrayStream *source = relay->private_data;
+    return source->get_last_error(source);
+}
+
+static void relay_release(struct ArrowArrayStream *relay)
+{
+    struct ArrowArrayStream *source = relay->private_data;
+    source->release(source);
+    relay->release = NULL;
+}
+
+static void release_owned(struct ArrowArrayStream *relay)
+{
+    relay_release(relay);
+    free(relay->private_data);
+}
+
+/* A consumer may hold the GIL, which the plan's Python functions need on other threads. */
+static int next_unlocked(struct ArrowArrayStream *relay, struct ArrowArray *out)
+{
+    struct ArrowArrayStream *source = relay->private_data;
+    if (!PyGILState_GetThisThreadState())
+        return source->get_next(source, out);
+    PyGILState_STATE lock = PyGILState_Ensure();
+    PyThreadState *thread = PyEval_SaveThread();
+    int code = source->get_next(source, out);
+    PyEval_RestoreThread(thread);
+    PyGILState_Release(lock);
+    return code;
+}
+
 static PyObject *to_arrow(PyObject *module, PyObject *handle)
 {
     void *value = pl_py_unwrap(handle);
@@ -71,13 +112,21 @@ static PyObject *to_arrow(PyObject *module, PyObject *handle)
         return NULL;
     arrow_struct *out;
     PyObject *capsule = new_capsule(stream_name, &out);
-    if (!capsule)
-        return NULL;
+    struct ArrowArrayStream *source = capsule ? malloc(sizeof *source) : NULL;
+    if (!source) {
+        Py_XDECREF(capsule);
+        return PyErr_NoMemory();
+    }
     plait_error err;
     PyThreadState *thread = PyEval_SaveThread();
-    plait_status status = is_table ? plait_table_to_arrow(value, &out->stream, &err)
-                                   : plait_frame_to_arrow(value, NULL, &out->stream, &err);
+    plait_status status = is_table ? plait_table_to_arrow(value, source, &err)
+                                   : plait_frame_to_arrow(value, NULL, source, &err);
     relock(thread);
+    if (status == PLAIT_OK)
+        out->stream = (struct ArrowArrayStream){relay_schema, next_unlocked, relay_error,
+                                                release_owned, source};
+    else
+        free(source);
     return filled(capsule, status, &err);
 }
 
@@ -109,25 +158,6 @@ static int relay_next(struct ArrowArrayStream *relay, struct ArrowArray *out)
     }
     PyGILState_Release(lock);
     return capsule ? 0 : ENOMEM;
-}
-
-static int relay_schema(struct ArrowArrayStream *relay, struct ArrowSchema *out)
-{
-    struct ArrowArrayStream *source = relay->private_data;
-    return source->get_schema(source, out);
-}
-
-static const char *relay_error(struct ArrowArrayStream *relay)
-{
-    struct ArrowArrayStream *source = relay->private_data;
-    return source->get_last_error(source);
-}
-
-static void relay_release(struct ArrowArrayStream *relay)
-{
-    struct ArrowArrayStream *source = relay->private_data;
-    source->release(source);
-    relay->release = NULL;
 }
 
 static PyObject *table_from_arrow(PyObject *module, PyObject *producer)

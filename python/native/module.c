@@ -108,6 +108,15 @@ static plait_status call_method(void *context, const volatile bool *cancel, plai
     return plait_call(call->method, call->args, &call->options, call->out, err);
 }
 
+int pl_py_conclude(plait_status status, const plait_error *err)
+{
+    for (plait_error warning; !PyErr_Occurred() && plait_take_warning(&warning);)
+        PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", warning.message);
+    if (status != PLAIT_OK && !PyErr_Occurred())
+        pl_py_raise(err);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
 int pl_py_finish(pl_py_work *work, void *context)
 {
     plait_error err;
@@ -118,12 +127,9 @@ int pl_py_finish(pl_py_work *work, void *context)
         status = work_unlocked(work, context, &err);
     while (PyErr_CheckSignals() == 0 && status == PLAIT_CANCELLED && !pl_py_raise_again(&err) &&
            !interrupted);
-    for (plait_error warning; !PyErr_Occurred() && plait_take_warning(&warning);)
-        PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", warning.message);
-    if (status != PLAIT_OK && !PyErr_Occurred())
-        pl_py_raise(&err);
+    int result = pl_py_conclude(status, &err);
     pl_py_call_ends();
-    return PyErr_Occurred() ? -1 : 0;
+    return result;
 }
 
 static PyObject *call(PyObject *module, PyObject *args)
@@ -184,11 +190,12 @@ PyMODINIT_FUNC PyInit__native(void)
                                      functions};
     pthread_atfork(NULL, NULL, forget_thread);
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddStringConstant(module, "version", plait_version()) < 0 ||
-                   add_errors(module) < 0 || pl_py_add_values(module) < 0 ||
-                   pl_py_add_tables(module) < 0 || pl_py_add_hosts(module) < 0 ||
-                   pl_py_add_arrays(module) < 0 || pl_py_add_tasks(module) < 0 ||
-                   pl_py_add_plans(module) < 0 || pl_py_add_watches(module) < 0))
+    if (module &&
+        (PyModule_AddStringConstant(module, "version", plait_version()) < 0 ||
+         add_errors(module) < 0 || pl_py_add_values(module) < 0 || pl_py_add_tables(module) < 0 ||
+         pl_py_add_holders(module) < 0 || pl_py_add_hosts(module) < 0 ||
+         pl_py_add_arrays(module) < 0 || pl_py_add_tasks(module) < 0 ||
+         pl_py_add_plans(module) < 0 || pl_py_add_watches(module) < 0))
         Py_CLEAR(module);
     return module;
 }

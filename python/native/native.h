@@ -18,7 +18,13 @@ PyObject *pl_py_raise(const plait_error *err);
 /* Plain Python data becomes plain values and back. Whatever else there is goes through the hooks
  * given to set_hooks(). Encoding returns 0, or -1 with an exception set. */
 int pl_py_encode(PyObject *object, plait_value **out);
+/* A collection of `count` objects. */
+int pl_py_encode_each(plait_kind kind, PyObject *const *objects, size_t count, plait_value **out);
 PyObject *pl_py_decode(const plait_value *value);
+/* The str of a short text that is likely to be wanted again. */
+PyObject *pl_py_name(const char *text);
+/* The Handle in a frame or an array, borrowed. NULL, without an exception, if there is none. */
+PyObject *pl_py_held(PyObject *object);
 
 /* Drops a reference from any thread, without the GIL, by leaving it for pl_py_release_now(). */
 void pl_py_release_later(void *object);
@@ -41,10 +47,13 @@ void pl_py_call_ends(void);
  * 0, or -1 with an exception set. */
 typedef plait_status pl_py_work(void *context, const volatile bool *cancel, plait_error *err);
 int pl_py_finish(pl_py_work *work, void *context);
+/* Issues the warnings of a call into the engine, and raises its error. Returns the same. */
+int pl_py_conclude(plait_status status, const plait_error *err);
 
 /* Each part adds its functions and types to the module, returning 0 or -1. */
 int pl_py_add_values(PyObject *module);
 int pl_py_add_tables(PyObject *module);
+int pl_py_add_holders(PyObject *module);
 int pl_py_add_hosts(PyObject *module);
 int pl_py_add_arrays(PyObject *module);
 int pl_py_add_tasks(PyObject *module);

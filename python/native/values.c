@@ -79,7 +79,8 @@ static PyObject *handle_token(PyObject *self, void *closure)
 
 static PyObject *handle_shape(PyObject *self, void *closure)
 {
-    return Py_BuildValue("s", plait_frame_shape(((handle *)self)->value));
+    const char *shape = plait_frame_shape(((handle *)self)->value);
+    return shape ? pl_py_name(shape) : Py_NewRef(Py_None);
 }
 
 static int handle_buffer(PyObject *self, Py_buffer *view, int flags)
@@ -95,40 +96,49 @@ static int handle_buffer(PyObject *self, Py_buffer *view, int flags)
 
 /* Encoding */
 
-static int encode_items(plait_kind kind, PyObject *sequence, plait_value **out)
+int pl_py_encode_each(plait_kind kind, PyObject *const *objects, size_t count, plait_value **out)
 {
-    PyObject *items = PySequence_Tuple(sequence);
-    if (!items)
-        return -1;
-    size_t count = (size_t)PyTuple_Size(items), done = 0;
-    plait_value **values = PyMem_Calloc(count + 1, sizeof(void *));
-    if (!values)
+    plait_value **values = (plait_value **)PyMem_Calloc(count + 1, sizeof(void *));
+    if (!values) {
         PyErr_NoMemory();
-    while (values && done < count &&
-           pl_py_encode(PyTuple_GetItem(items, (Py_ssize_t)done), &values[done]) == 0)
+        return -1;
+    }
+    size_t done = 0;
+    while (done < count && pl_py_encode(objects[done], &values[done]) == 0)
         done++;
+
     plait_error err;
-    int result = values && done == count ? 0 : -1;
+    int result = done == count ? 0 : -1;
     if (result == 0 && plait_collection(kind, values, count, out, &err) != PLAIT_OK) {
         pl_py_raise(&err);
         result = -1;
     }
     while (done)
         plait_release(values[--done]);
-    PyMem_Free(values);
-    Py_DECREF(items);
+    PyMem_Free((void *)values);
     return result;
 }
 
-static int encode_dict(PyObject *dict, plait_value **out)
+/* A list, a tuple or a dict. Its items are held first, since the hook might change it. */
+static int encode_items(plait_kind kind, PyObject *collection, plait_value **out)
 {
-    PyObject *flat = PyList_New(0), *key, *value;
-    int result = flat ? 0 : -1;
-    for (Py_ssize_t at = 0; result == 0 && PyDict_Next(dict, &at, &key, &value);)
-        result = PyList_Append(flat, key) < 0 ? -1 : PyList_Append(flat, value);
-    if (result == 0)
-        result = encode_items(PLAIT_KIND_MAP, flat, out);
-    Py_XDECREF(flat);
+    Py_ssize_t count = kind == PLAIT_KIND_MAP ? 2 * PyDict_Size(collection) : Py_SIZE(collection);
+    PyObject **items = (PyObject **)PyMem_Calloc((size_t)count + 1, sizeof(void *));
+    if (!items) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    for (Py_ssize_t i = 0, at = 0; i < count; i++) {
+        if (kind != PLAIT_KIND_MAP)
+            items[i] = (kind == PLAIT_KIND_LIST ? PyList_GetItem : PyTuple_GetItem)(collection, i);
+        else if (i % 2 == 0)
+            PyDict_Next(collection, &at, &items[i], &items[i + 1]);
+        Py_XINCREF(items[i]);
+    }
+    int result = pl_py_encode_each(kind, items, (size_t)count, out);
+    while (count--)
+        Py_XDECREF(items[count]);
+    PyMem_Free((void *)items);
     return result;
 }
 
@@ -139,8 +149,10 @@ static int encode_other(PyObject *object, plait_value **out)
     if (PyTuple_Check(object))
         return encode_items(PLAIT_KIND_TUPLE, object, out);
     if (PyDict_CheckExact(object))
-        return encode_dict(object, out);
-    PyObject *plainer = PyObject_CallFunctionObjArgs(encode_hook, object, NULL);
+        return encode_items(PLAIT_KIND_MAP, object, out);
+    PyObject *held = pl_py_held(object);
+    PyObject *plainer =
+        held ? Py_NewRef(held) : PyObject_CallFunctionObjArgs(encode_hook, object, NULL);
     int result = plainer ? pl_py_encode(plainer, out) : -1;
     Py_XDECREF(plainer);
     return result;
@@ -184,24 +196,62 @@ int pl_py_encode(PyObject *object, plait_value **out)
 
 /* Decoding */
 
+/* Keys and labels come back with every result, so the latest are kept. */
+static PyObject *decode_text(const char *text, size_t size)
+{
+    enum { LONGEST = 23, KEPT = 256 };
+    static struct {
+        char text[LONGEST];
+        uint8_t size;
+        PyObject *object;
+    } kept[KEPT];
+    if (size > LONGEST)
+        return PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "replace");
+    size_t slot = 0;
+    for (size_t i = 0; i < size; i++)
+        slot = (33 * slot + (uint8_t)text[i]) % KEPT;
+    if (!kept[slot].object || kept[slot].size != size || memcmp(kept[slot].text, text, size) != 0) {
+        PyObject *made = PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "replace");
+        if (!made)
+            return NULL;
+        Py_XDECREF(kept[slot].object);
+        kept[slot].object = made;
+        kept[slot].size = (uint8_t)size;
+        memcpy(kept[slot].text, text, size);
+    }
+    return Py_NewRef(kept[slot].object);
+}
+
+PyObject *pl_py_name(const char *text)
+{
+    return decode_text(text, strlen(text));
+}
+
 static PyObject *decode_items(const plait_value *value)
 {
-    size_t count = plait_value_count(value);
-    PyObject *items = PyTuple_New((Py_ssize_t)count);
-    for (size_t i = 0; items && i < count; i++) {
-        PyObject *item = pl_py_decode(plait_value_item(value, i));
-        if (!item || PyTuple_SetItem(items, (Py_ssize_t)i, item) < 0)
+    Py_ssize_t count = (Py_ssize_t)plait_value_count(value);
+    bool is_list = plait_value_kind(value) == PLAIT_KIND_LIST;
+    PyObject *items = is_list ? PyList_New(count) : PyTuple_New(count);
+    for (Py_ssize_t i = 0; items && i < count; i++) {
+        PyObject *item = pl_py_decode(plait_value_item(value, (size_t)i));
+        if (!item || (is_list ? PyList_SetItem : PyTuple_SetItem)(items, i, item) < 0)
             Py_CLEAR(items);
     }
-    if (!items || plait_value_kind(value) == PLAIT_KIND_TUPLE)
-        return items;
-    bool is_list = plait_value_kind(value) == PLAIT_KIND_LIST;
-    PyObject *result = is_list ? PySequence_List(items) : PyDict_New();
-    for (Py_ssize_t i = 0; result && !is_list && i < (Py_ssize_t)count; i += 2)
-        if (PyDict_SetItem(result, PyTuple_GetItem(items, i), PyTuple_GetItem(items, i + 1)) < 0)
-            Py_CLEAR(result);
-    Py_DECREF(items);
-    return result;
+    return items;
+}
+
+static PyObject *decode_map(const plait_value *map)
+{
+    PyObject *dict = PyDict_New();
+    for (size_t i = 0; dict && i < plait_value_count(map); i += 2) {
+        PyObject *key = pl_py_decode(plait_value_item(map, i));
+        PyObject *value = key ? pl_py_decode(plait_value_item(map, i + 1)) : NULL;
+        if (!value || PyDict_SetItem(dict, key, value) < 0)
+            Py_CLEAR(dict);
+        Py_XDECREF(key);
+        Py_XDECREF(value);
+    }
+    return dict;
 }
 
 PyObject *pl_py_decode(const plait_value *value)
@@ -217,13 +267,14 @@ PyObject *pl_py_decode(const plait_value *value)
     case PLAIT_KIND_FLOAT:
         return PyFloat_FromDouble(plait_value_float(value));
     case PLAIT_KIND_TEXT:
-        return PyUnicode_DecodeUTF8(plait_value_text(value), size, "replace");
+        return decode_text(plait_value_text(value), (size_t)size);
     case PLAIT_KIND_BYTES:
         return PyBytes_FromStringAndSize(plait_value_text(value), size);
     case PLAIT_KIND_LIST:
     case PLAIT_KIND_TUPLE:
-    case PLAIT_KIND_MAP:
         return decode_items(value);
+    case PLAIT_KIND_MAP:
+        return decode_map(value);
     case PLAIT_KIND_SCALAR:
         return PyObject_CallFunction(decode_hook, "N", pl_py_wrap(plait_retain(value)));
     default:

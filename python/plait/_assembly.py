@@ -1,7 +1,7 @@
 """pandas objects from parts that need no checking.
 
 pandas' constructors take longer than the engine does over a thousand rows, so this file, and no
-other, builds objects as pandas' own methods do.
+other, builds objects as pandas' own methods do. That is why pyproject.toml bounds pandas' version.
 """
 
 from __future__ import annotations
@@ -42,6 +42,11 @@ def index_of(column: Any, name: Hashable) -> Any:
     return pd.Index(column, dtype, False, name, False)
 
 
+def inferred_index(column: Any) -> Any:
+    """The same, unnamed, but objects such as intervals get their own kind of index."""
+    return pd.Index(column, copy=False) if column.dtype == object else index_of(column, None)
+
+
 def series_of(column: Any, index: pd.Index[Any], name: Hashable) -> Any:
     manager = SingleBlockManager.from_array(wrapped(column), index)
     series = _untyped.Series._from_mgr(manager, manager.axes)
@@ -50,5 +55,5 @@ def series_of(column: Any, index: pd.Index[Any], name: Hashable) -> Any:
 
 
 def categorical_of(codes: Any, categories: Any, ordered: bool) -> Any:
-    dtype = _untyped.CategoricalDtype._from_fastpath(pd.Index(categories, copy=False), ordered)
+    dtype = _untyped.CategoricalDtype._from_fastpath(inferred_index(categories), ordered)
     return _untyped.Categorical._simple_new(codes, dtype)

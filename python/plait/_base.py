@@ -39,18 +39,21 @@ class _Plain(str):
     __repr__ = str.__str__
 
 
-class Lazy(Computable):
+class Lazy(_native.Holder, Computable):
     """A frame or an array: a plan that the engine holds."""
 
-    __slots__ = ("_handle",)
-    _handle: _native.Handle
+    __slots__ = ()
     # The engine's methods that compute and persist a list of these, and what they call the list.
     _methods: ClassVar[tuple[str, str, str]] = ("compute", "persist", "frames")
 
     @staticmethod
-    def _finish(result: Any) -> Any:
+    def _finish(result: Any, /) -> Any:
         """The Python object for what the engine computed."""
         raise NotImplementedError
+
+    def compute(self, **options: Any) -> Any:
+        """The result. Takes `scheduler` and `num_workers`."""
+        return plait.compute(self, **options)[0] if options else plait._compute.compute_alone(self)
 
     def _explain(self, **options: bool) -> Any:
         from plait._engine import call
@@ -64,7 +67,7 @@ class Lazy(Computable):
 
     @classmethod
     def _with_handle(cls, handle: _native.Handle) -> Self:
-        return cls(handle)  # type: ignore[call-arg]
+        return cls(handle)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._with_handle, (self._handle,)

@@ -20,6 +20,18 @@ def _as_tuple(*items: Any) -> tuple[Any, ...]:
     return items
 
 
+def _run(
+    methods: tuple[str, str, str],
+    handles: list[_native.Handle],
+    parallelism: tuple[int, int],
+    keep: bool = False,
+) -> Any:
+    arguments: dict[str, Any] = {methods[2]: handles}
+    if methods[keep] == "compute":
+        arguments["export"] = True
+    return _native.call(methods[keep], arguments, *parallelism)
+
+
 def run_plans(items: Sequence[Lazy], parallelism: tuple[int, int], keep: bool = False) -> list[Any]:
     """The results of frames and arrays or, with `keep`, their persisted forms."""
     if not items:
@@ -32,10 +44,7 @@ def run_plans(items: Sequence[Lazy], parallelism: tuple[int, int], keep: bool = 
             kind: iter(run_plans(group, parallelism, keep)) for kind, group in groups.items()
         }
         return [next(results[item._methods]) for item in items]
-    arguments: dict[str, Any] = {methods[2]: [item._handle for item in items]}
-    if methods[keep] == "compute":
-        arguments["export"] = True
-    given = _native.call(methods[keep], arguments, *parallelism)
+    given = _run(methods, [item._handle for item in items], parallelism, keep)
     return [
         item._with_handle(result) if keep else item._finish(result)
         for item, result in zip(items, given, strict=True)
@@ -136,9 +145,14 @@ def compute(
     """Computes the lazy objects among `items` and inside their containers, sharing their work."""
     if place := _place(scheduler, num_workers, tuning):
         return for_each_lazy(items, traverse, place.compute)
-    if len(items) == 1 and isinstance(items[0], Lazy) and not (_observers.active or _staged.alive):
-        return tuple(run_plans(items, config._parallelism(scheduler, num_workers)))
     return for_each_lazy(items, traverse, lambda lazy: run_here(lazy, scheduler, num_workers))
+
+
+def compute_alone(item: Lazy) -> Any:
+    """compute(item)[0], by a shorter way where no task, observer or other process is involved."""
+    if _observers.active or _staged.alive or config._elsewhere():
+        return compute(item)[0]
+    return item._finish(_run(item._methods, [item._handle], config._parallelism())[0])
 
 
 def persist(

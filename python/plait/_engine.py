@@ -15,12 +15,10 @@ from plait._base import Lazy
 
 
 def call(method: str, /, **arguments: Any) -> Any:
-    return call_with(method, arguments)
+    return call_with(method, _storage.locate(arguments) if "path" in arguments else arguments)
 
 
-def call_with(method: str, arguments: dict[str, Any]) -> Any:
-    if "path" in arguments:
-        arguments = _storage.locate(arguments)
+def call_with(method: str, arguments: dict[str, Any] | _native.Handle) -> Any:
     if _observers.active:
         return _observers.observed(_native.call, method, arguments, *config._parallelism())
     return _native.call(method, arguments, *config._parallelism())

@@ -63,6 +63,8 @@ def _dtype_named(name: str) -> Dtype:
 def _column(
     table: Handle, position: int, name: str, element: str, values: Any, missing: Any, offsets: Any
 ) -> Array:
+    if name == element and missing is None and values is not None:
+        return np.frombuffer(values, element)
     if values is None:
         array = pa.Array._import_from_c_capsule(*_native.column_to_arrow(table, position))
         if name.startswith("mixed<"):
@@ -78,8 +80,6 @@ def _column(
     if offsets is not None:
         return _text(values, missing, offsets, _dtype_named(name))
     values = np.frombuffer(values, element)
-    if name == element and missing is None:
-        return values
     if name == "category":
         categories, ordered = _native.table_categories(table, position)
         return _assembly.categorical_of(values, columns_of(categories)[0], ordered)

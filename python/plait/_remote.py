@@ -109,11 +109,9 @@ class Place:
 
     def _write_apart(self, method: str, arguments: dict[str, Any]) -> Any:
         """None if one worker had better write it all."""
-        from plait.dataframe._core import wrap
-
         if (rows := _engine.call(method, spread=True, **arguments)) is None:
             return None
-        cut = _fragments.Cut([wrap(rows)], self.threads, self.fine, indexed=True)
+        cut = _fragments.Cut([_native.frame_of(rows)], self.threads, self.fine, indexed=True)
         if cut.holds_much_in_one_place():
             return None
 

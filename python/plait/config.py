@@ -101,13 +101,15 @@ def _submits(scheduler: Any) -> Any:
 def _elsewhere(scheduler: Any = None) -> Any:
     """ "processes", an executor or a Client; or None if work is to stay in this process."""
     scheduler = scheduler or _settings.get("scheduler")
+    if scheduler is None and "distributed.client" not in sys.modules:
+        return None
     if scheduler in _PROCESSES:
         return "processes"
     if scheduler in _CLUSTER:
         from distributed import get_client
 
         return get_client()
-    if scheduler is not None or "distributed.client" not in sys.modules:
+    if scheduler is not None:
         return _submits(scheduler)
     from plait._workers import cluster_worker
 

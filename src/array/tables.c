@@ -141,7 +141,7 @@ static pl_array *matrix_of(pl_builder *b, const pl_view *view, plait_type *type)
 static pl_array *from_frame(pl_builder *b, const plait_value *args)
 {
     plait_value *settled = NULL;
-    pl_ok(b, pl_invoke("settled", PL_OWN_VALUE(b, "{s:v}", "self", pl_arg(args, "frame")), b->run,
+    pl_ok(b, pl_invoke("final", PL_OWN_VALUE(b, "{s:v}", "self", pl_arg(args, "frame")), b->run,
                        &settled, b->err));
     if (!pl_own(b, settled))
         return pl_stand_in();

@@ -19,6 +19,9 @@ enum {
     MAPPED_FROM = 128 << 10, /* mapped blocks leave resident memory as soon as they are unmapped */
 
     MALLOC_OVERHEAD = 16,
+    TINY_BYTES = 1024,
+    TINY_STEP = 32,
+    SPARE_BYTES = 8 << 10,            /* of each size, in each thread */
     UNCOUNTED_SMALL_BYTES = 16 << 20, /* so that plans and the like do not exhaust a tiny limit */
     CLASSES = 4 * 22,                 /* up to a huge page */
     SHARDS = 64,
@@ -265,6 +268,61 @@ static void count_small(const header *head, long sign)
     atomic_fetch_add_explicit(&own_cache()->small_bytes, sign * (long)bytes, memory_order_relaxed);
 }
 
+/* Planning makes and drops thousands of tiny blocks, which malloc() keeps only a few of at hand. So
+ * each thread keeps some more, by size. They count as allocated until the thread ends. */
+typedef struct spare {
+    struct spare *next;
+} spare;
+
+typedef struct spares {
+    spare *blocks[TINY_BYTES / TINY_STEP + 1];
+    size_t bytes[TINY_BYTES / TINY_STEP + 1];
+    enum { UNUSED, OPEN, CLOSED } state;
+} spares;
+
+static _Thread_local spares my_spares;
+static pthread_key_t spares_key;
+
+static void close_spares(void *unused)
+{
+    my_spares.state = CLOSED;
+    for (size_t size = 0; size < PL_COUNT(my_spares.blocks); size++) {
+        for (spare *block; (block = my_spares.blocks[size]);) {
+            my_spares.blocks[size] = block->next;
+            pl_free(block);
+        }
+    }
+}
+
+__attribute__((constructor)) static void start_spares(void)
+{
+    pthread_key_create(&spares_key, close_spares);
+}
+
+static void *take_spare(size_t capacity)
+{
+    spares *mine = &my_spares;
+    spare *block = mine->blocks[capacity / TINY_STEP];
+    if (block) {
+        mine->blocks[capacity / TINY_STEP] = block->next;
+        mine->bytes[capacity / TINY_STEP] -= capacity;
+    }
+    return block;
+}
+
+static bool keep_spare(spare *block, size_t capacity)
+{
+    spares *mine = &my_spares;
+    if (PL_UNLIKELY(mine->state == UNUSED))
+        mine->state = pthread_setspecific(spares_key, mine) == 0 ? OPEN : CLOSED;
+    if (mine->state != OPEN || mine->bytes[capacity / TINY_STEP] + capacity > SPARE_BYTES)
+        return false;
+    block->next = mine->blocks[capacity / TINY_STEP];
+    mine->blocks[capacity / TINY_STEP] = block;
+    mine->bytes[capacity / TINY_STEP] += capacity;
+    return true;
+}
+
 static size_t small_bytes(void)
 {
     long bytes = 0;
@@ -404,15 +462,9 @@ static large *take_large(size_t footprint, bool zeroed, bool budgeted, bool *fre
     return block;
 }
 
-static plait_status allocate(void *out, size_t count, size_t size, bool zeroed, bool budgeted,
-                             plait_error *err)
+__attribute__((noinline)) static plait_status allocate_anew(void *out, size_t bytes, bool zeroed,
+                                                            bool budgeted, plait_error *err)
 {
-    size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4 ||
-        (PL_UNLIKELY(atomic_load_explicit(&failure_countdown, memory_order_relaxed) > 0) &&
-         atomic_fetch_sub(&failure_countdown, 1) == 1))
-        return refuse((double)count * (double)size, err);
-
     bool small = bytes < PAGE, fresh = false;
     size_t lead = small ? sizeof(header) : PL_CACHE_LINE;
     size_t total = lead + bytes + PL_PADDING;
@@ -433,6 +485,30 @@ static plait_status allocate(void *out, size_t count, size_t size, bool zeroed, 
         count_small((header *)block - 1, 1);
     if (zeroed && !fresh)
         memset(block, 0, bytes);
+    memcpy(out, &block, sizeof block);
+    return PLAIT_OK;
+}
+
+PL_INLINE plait_status allocate(void *out, size_t count, size_t size, bool zeroed, bool budgeted,
+                                plait_error *err)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4 ||
+        (PL_UNLIKELY(atomic_load_explicit(&failure_countdown, memory_order_relaxed) > 0) &&
+         atomic_fetch_sub(&failure_countdown, 1) == 1))
+        return refuse((double)count * (double)size, err);
+    if (!RECYCLE || bytes > TINY_BYTES)
+        return allocate_anew(out, bytes, zeroed, budgeted, err);
+
+    bytes = PL_MAX(PL_CEIL_DIV(bytes, TINY_STEP), 1) * TINY_STEP;
+    char *block = take_spare(bytes);
+    if (!block)
+        return allocate_anew(out, bytes, zeroed, budgeted, err);
+    /* Knowing the bound, the compiler would turn one memset() into a slow string instruction. */
+    for (size_t at = 0; zeroed && at < bytes; at += TINY_STEP) {
+        memset(block + at, 0, TINY_STEP);
+        __asm__("");
+    }
     memcpy(out, &block, sizeof block);
     return PLAIT_OK;
 }
@@ -470,6 +546,8 @@ void pl_free(const void *block)
         return;
     header *head = (header *)block - 1;
     size_t footprint = head->footprint;
+    if (RECYCLE && head->capacity <= TINY_BYTES && keep_spare((spare *)block, head->capacity))
+        return;
     if (!footprint) {
         count_small(head, -1);
         free(head);

@@ -3,7 +3,7 @@
  * Blocks of a page or more come in size classes and return to a cache when freed, so a loop that
  * frees and allocates batch after batch takes no lock and no page fault. Cached blocks count
  * against the budget, and are given back before an allocation is refused. Any thread may free
- * any block. Smaller blocks are plain malloc(): they are counted, but never refused.
+ * any block. Smaller blocks come from malloc(): they are counted, but never refused.
  */
 #pragma once
 

@@ -53,12 +53,17 @@ plait_status pl_arg_text(const plait_value *args, const char *key, const char **
     return PLAIT_OK;
 }
 
-/* Steps to the next of the space-separated words, and returns its length, less any '!'. */
+/* Steps to the next of the space-separated words, and returns its length, less any '!'. The words
+ * are too short for the C library's searches to pay. */
 static size_t next_word(const char **words, const char **word)
 {
-    *word = *words + strspn(*words, " ");
-    *words = *word + strcspn(*word, " ");
-    return strcspn(*word, "! ");
+    const char *at = *words;
+    while (*at == ' ')
+        at++;
+    for (*word = at; *at > '!';)
+        at++;
+    *words = at + (*at == '!');
+    return (size_t)(at - *word);
 }
 
 static bool is_word(const plait_value *value, const char *word, size_t length)

@@ -17,6 +17,8 @@ typedef struct pl_arrow_rows {
     size_t start, count;
 } pl_arrow_rows;
 
+/* Whether any of the rows is marked as null. A producer need not have counted them. */
+bool pl_arrow_has_nulls(const pl_arrow_rows *from);
 /* A flat vector of `type`, which is the schema's but for its rule for missing values. */
 plait_status pl_arrow_read(const pl_arrow_rows *from, const plait_type *type, pl_vec **out,
                            plait_error *err);

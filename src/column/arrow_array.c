@@ -82,6 +82,20 @@ PL_INLINE bool bit_at(const uint8_t *bits, size_t position)
     return bits[position / 8] >> position % 8 & 1;
 }
 
+bool pl_arrow_has_nulls(const pl_arrow_rows *from)
+{
+    const struct ArrowArray *array = from->array;
+    if (from->start + from->count > (size_t)array->length || array->n_buffers < 1 ||
+        !validity(from))
+        return false;
+    if (array->null_count > 0 && from->count == (size_t)array->length)
+        return true;
+    for (size_t i = 0; i < from->count; i++)
+        if (!bit_at(validity(from), first_row(from) + i))
+            return true;
+    return false;
+}
+
 static void unpack_bits(const uint8_t *bits, size_t first, size_t count, uint8_t *out)
 {
     size_t i = 0;

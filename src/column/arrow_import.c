@@ -83,7 +83,8 @@ static plait_status add_batch(importing *job, struct ArrowArray *array, plait_er
     array->release = NULL;
     if (array->length < 0 || array->n_children != job->schema->n_children)
         return pl_fail(err, PLAIT_CORRUPT, "an Arrow batch does not match its schema");
-    if (job->is_struct && array->null_count > 0)
+    if (job->is_struct && pl_arrow_has_nulls(&(pl_arrow_rows){job->schema, &added->array,
+                                                              .count = (size_t)array->length}))
         return pl_fail(err, PLAIT_INVALID, "an Arrow batch has rows that are null as a whole");
     PL_TRY(pl_vecs_new(&added->codes, width_of(job), err));
 
@@ -170,10 +171,10 @@ static plait_status column_type(const importing *job, size_t column, plait_type 
     if (field_of(job, column)->dictionary)
         return category_type(job, column, type, out, err);
     bool gaps = false;
-    for (size_t i = 0; i < job->batches.count; i++) {
+    for (size_t i = 0; i < job->batches.count && !gaps && pl_is_numeric(type); i++) {
         const batch *whole = job->batches.at[i];
-        const struct ArrowArray *array = rows_of(job, (piece){whole}, column).array;
-        gaps |= array->null_count > 0 && array->length == whole->array.length;
+        pl_arrow_rows all = rows_of(job, (piece){whole, 0, (size_t)whole->array.length}, column);
+        gaps = pl_arrow_has_nulls(&all);
     }
     if (gaps && type == pl_type(PLAIT_BOOL))
         return plait_type_parse("bool[object]", out, err);

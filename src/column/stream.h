@@ -24,6 +24,7 @@ typedef struct pl_run {
     bool exchange_through_bytes; /* for tests: operators serialise all that they exchange */
     bool colliding_hash;         /* for tests: every key hashes alike */
     bool looks_ahead;            /* it only finds a result's shape, ahead of the real computation */
+    bool only_recalls; /* and functions that have kept results give those, or PLAIT_NOT_FOUND */
 } pl_run;
 
 /* For tests and for work done outside any computation. */

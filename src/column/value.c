@@ -1,6 +1,7 @@
 #include "column/value.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -55,12 +56,25 @@ void pl_value_absorb_bytes(plait_value *value, const void *data, size_t size)
     absorb_hash(value, pl_hash_bytes(data, size, 0));
 }
 
+/* Plans move between processes, so a counter alone would not tell values apart. */
+static uint64_t this_process;
+
+static void name_process(void)
+{
+    double identity[] = {(double)getpid(), pl_now()};
+    this_process = pl_hash_bytes(identity, sizeof identity, this_process).low;
+}
+
+__attribute__((constructor)) static void name_each_process(void)
+{
+    name_process();
+    pthread_atfork(NULL, NULL, name_process);
+}
+
 void pl_value_make_unique(plait_value *value)
 {
-    /* Plans move between processes, so a counter alone would not do. */
     static atomic_uint_fast64_t made;
-    double identity[] = {(double)made++, (double)getpid(), pl_now()};
-    pl_value_absorb_bytes(value, identity, sizeof identity);
+    absorb_hash(value, (pl_hash){this_process, made++});
 }
 
 void *plait_retain(const void *value)
@@ -99,11 +113,6 @@ static plait_status make_text(plait_kind kind, const char *text, size_t length, 
 
 /* Collections */
 
-static bool is_collection(const plait_value *value)
-{
-    return pl_is_sequence(value) || (value && value->kind == PLAIT_KIND_MAP);
-}
-
 static void destroy_collection(void *self)
 {
     plait_value *value = self;
@@ -113,7 +122,7 @@ static void destroy_collection(void *self)
 plait_status plait_collection(plait_kind kind, plait_value *const *items, size_t count,
                               plait_value **out, plait_error *err)
 {
-    if (!is_collection(&(plait_value){.kind = kind}) || (kind == PLAIT_KIND_MAP && count % 2))
+    if (!pl_is_collection(&(plait_value){.kind = kind}) || (kind == PLAIT_KIND_MAP && count % 2))
         return pl_fail(err, PLAIT_INVALID, "a collection is a list, a tuple, or a map of pairs");
     if (count == 0 && kind != PLAIT_KIND_TUPLE) {
         *out = kind == PLAIT_KIND_LIST ? &pl_empty_list : &pl_empty_map;
@@ -373,7 +382,7 @@ size_t plait_value_count(const plait_value *value)
 
 plait_value *plait_value_item(const plait_value *value, size_t position)
 {
-    return is_collection(value) && position < value->count ? value->items[position] : NULL;
+    return pl_is_collection(value) && position < value->count ? value->items[position] : NULL;
 }
 
 bool pl_is_text(const plait_value *value, const char *text)
@@ -385,7 +394,8 @@ bool pl_is_text(const plait_value *value, const char *text)
 plait_value *plait_value_find(const plait_value *map, const char *key)
 {
     for (size_t i = 0; map && map->kind == PLAIT_KIND_MAP && i < map->count; i += 2)
-        if (pl_is_text(map->items[i], key))
+        if (map->items[i]->kind == PLAIT_KIND_TEXT && *map->items[i]->text == *key &&
+            pl_is_text(map->items[i], key))
             return map->items[i + 1];
     return NULL;
 }

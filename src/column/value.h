@@ -61,6 +61,11 @@ static inline bool pl_is_sequence(const plait_value *value)
     return value && (value->kind == PLAIT_KIND_LIST || value->kind == PLAIT_KIND_TUPLE);
 }
 
+static inline bool pl_is_collection(const plait_value *value)
+{
+    return pl_is_sequence(value) || (value && value->kind == PLAIT_KIND_MAP);
+}
+
 /* Whether `value` is the TEXT `text`. */
 bool pl_is_text(const plait_value *value, const char *text);
 

@@ -14,6 +14,7 @@ sources += files(
   'page.c',
   'partitions.c',
   'recut.c',
+  'relay.c',
   'shelf.c',
   'sort.c',
   'sort_stream.c',

@@ -1,5 +1,6 @@
 #include <ctype.h>
 
+#include "column/args.h"
 #include "expr/function.h"
 #include "kernel/format.h"
 
@@ -116,8 +117,9 @@ static void print_operator(printer *to, const pl_expr *call, const struct operat
 /* In brackets if it binds less tightly than `level`. */
 static void print_expr(printer *to, const pl_expr *expr, int level, int depth)
 {
-    /* Steps that rules put in, such as widening, are implied by what is printed around them. */
-    while (expr->kind == PL_CALL && !expr->function->help && expr->arg_count == 1)
+    /* Steps that rules put in, such as widening and checks, are implied by what is around them. */
+    while (expr->kind == PL_CALL && !expr->function->help &&
+           (expr->arg_count == 1 || pl_arg(expr->options, "message")))
         expr = expr->args[0];
     if (expr->kind == PL_COLUMN) {
         print_column(to->out, expr);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "kernel/characters.h"
 #include "kernel/parse.h"
 
 static bool continues_character(char byte)
@@ -71,14 +72,6 @@ static plait_status read_number(pl_tokens *tokens, plait_error *err)
     return plait_build(&tokens->value, err, "f", real);
 }
 
-static void add_code_point(pl_bytes *out, uint32_t point)
-{
-    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    pl_bytes_add(out, &(uint8_t){(more ? 0xFF80 >> more : 0) | point >> 6 * more}, 1);
-    while (more--)
-        pl_bytes_add(out, &(uint8_t){0x80 | (point >> 6 * more & 0x3F)}, 1);
-}
-
 /* Reads what follows a backslash. As in Python, one that starts no escape stays. */
 static const char *read_escape(const char *at, bool bytes, pl_bytes *out)
 {
@@ -99,10 +92,8 @@ static const char *read_escape(const char *at, bool bytes, pl_bytes *out)
     uint32_t point = (uint32_t)strtoul(memcpy(digits, at + 1, length), NULL, 16);
     if (point > 0x10FFFF || (point >= 0xD800 && point < 0xE000))
         return NULL;
-    if (bytes)
-        pl_bytes_add(out, &(uint8_t){point}, 1);
-    else
-        add_code_point(out, point);
+    char spelt[4] = {(char)point};
+    pl_bytes_add(out, spelt, bytes ? 1 : (size_t)(pl_put_character(spelt, (int32_t)point) - spelt));
     return at + 1 + length;
 }
 

@@ -1,6 +1,7 @@
 /* Reductions across the columns of each row, as expressions. */
 #include "frame/aggregate/methods.h"
 #include "frame/formula.h"
+#include "frame/suspects.h"
 
 typedef struct row {
     const pl_call *call;
@@ -163,8 +164,9 @@ static plait_status distinct(const row *self, pl_expr **out, plait_error *err)
     return PLAIT_OK;
 }
 
-/* Gives the columns one type. With `counting`, bools and narrow integers become 64-bit. */
-static plait_status unite(row *self, bool counting, plait_error *err)
+/* Gives the columns one type. With `counting`, bools and narrow integers become 64-bit, or with
+ * `as_reals` floats. */
+static plait_status unite(row *self, bool counting, bool as_reals, plait_error *err)
 {
     pl_expr **columns = (pl_expr **)self->fields.columns.at;
     PL_AUTO plait_type *type = pl_type(PLAIT_NULL);
@@ -180,12 +182,31 @@ static plait_status unite(row *self, bool counting, plait_error *err)
     }
     if (type->missing == PL_GAPPED)
         PL_REPLACE(&type, pl_type(PLAIT_FLOAT64));
+    if (as_reals && pl_is_integer(type))
+        PL_REPLACE(&type, pl_type_with(PLAIT_FLOAT64, type->missing));
     if (counting && pl_is_integer(type))
         PL_REPLACE(&type,
                    pl_type_with(pl_is_signed(type) ? PLAIT_INT64 : PLAIT_UINT64, type->missing));
     for (size_t i = 0; i < self->fields.columns.count; i++)
         PL_TRY(PL_FORMULA(&columns[i], err, "convert(a, b)", columns[i], type));
     return PLAIT_OK;
+}
+
+/* The `total` of columns of one type, which may be integers with gaps: see frame/suspects.h. */
+static plait_status guarded(row *self,
+                            plait_status (*total)(const row *, pl_expr **, plait_error *),
+                            pl_expr **out, plait_error *err)
+{
+    pl_values *columns = &self->fields.columns;
+    PL_AUTO pl_expr *in_floats = NULL;
+    bool suspect;
+    PL_TRY(total(self, out, err));
+    PL_TRY(pl_needs_guard(self->call, columns->at, columns->count, &suspect, err));
+    if (!suspect)
+        return PLAIT_OK;
+    PL_TRY(unite(self, true, true, err));
+    PL_TRY(total(self, &in_floats, err));
+    return pl_guard(self->call, in_floats, out, err);
 }
 
 enum {
@@ -226,7 +247,7 @@ static plait_status under_numpy_rules(pl_expr **column, plait_error *err)
 static plait_status reduce(row *self, int how, pl_expr **out, plait_error *err)
 {
     if (how >= MIN)
-        PL_TRY(unite(self, how >= SUM, err));
+        PL_TRY(unite(self, how >= SUM, how >= MEAN, err));
     for (size_t i = 0; (how == ANY || how == ALL) && i < self->fields.columns.count; i++)
         PL_TRY(under_numpy_rules((pl_expr **)&self->fields.columns.at[i], err));
     switch (how) {
@@ -249,9 +270,9 @@ static plait_status reduce(row *self, int how, pl_expr **out, plait_error *err)
     case QUANTILE:
         return quantile(self, out, err);
     case SUM:
-        return sum(self, out, err);
+        return guarded(self, sum, out, err);
     case PROD:
-        return product(self, out, err);
+        return guarded(self, product, out, err);
     case MEAN:
         return mean(self, out, err);
     case VAR:

@@ -2,7 +2,7 @@
 
 #include "frame/aggregate/node.h"
 #include "frame/formula.h"
-#include "frame/query.h"
+#include "frame/result.h"
 
 enum { POSITION, X, KEEP, OTHER };
 
@@ -22,30 +22,20 @@ plait_status pl_choose(const void *x, const pl_expr *keep, const void *other, pl
                                 : status;
 }
 
-/* One row, which tells for each choice whether any row takes `other`, and any a value of `x`. */
+/* Appends to `out`, for each choice, whether any row takes `other`, and any a value of `x`. */
 static plait_status look(const pl_call *call, const pl_node *rows, const pl_choices *choices,
-                         pl_values *tables, plait_error *err)
+                         pl_values *out, plait_error *err)
 {
     static const char *const tests[] = {"~fillna(b, False)", "fillna(b, False) & notna(a)"};
-    PL_VALUES(answers);
+    PL_VALUES(questions);
     for (size_t i = 0; i < 2 * choices->count; i++) {
         plait_value *const *choice = choices->at[i / 2]->items;
         PL_AUTO pl_expr *test = NULL, *any = NULL;
         PL_TRY(PL_FORMULA(&test, err, tests[i % 2], choice[X], choice[KEEP]));
         PL_TRY(pl_summary_column(rows, "any", test, NULL, &any, err));
-        PL_TRY(pl_values_add(&answers, any, err));
+        PL_TRY(pl_values_add(&questions, any, err));
     }
-    PL_AUTO pl_node *unit = NULL;
-    PL_TRY(pl_unit_node(&unit, err));
-    return pl_query_collect(&(pl_need){unit, PL_EXPRS(answers.at), answers.count}, 1, call->run,
-                            tables, err);
-}
-
-static bool is_true(const pl_vec *answer)
-{
-    size_t row = 0;
-    const uint8_t *flags = pl_vec_locate(answer, &row)->data;
-    return flags[row];
+    return pl_compute_values(PL_EXPRS(questions.at), questions.count, call->run, out, err);
 }
 
 /* Categories and nullable types never turn into objects. */
@@ -65,16 +55,15 @@ static plait_status make_choice(plait_value *const *choice, bool keeps_any, pl_e
 plait_status pl_choices_settle(const pl_call *call, const pl_node *rows, const pl_choices *choices,
                                pl_values *columns, plait_error *err)
 {
-    PL_VALUES(tables);
+    PL_VALUES(answers);
     if (choices->count && !pl_call_defer(call, PL_DEFER_TYPES))
-        PL_TRY(look(call, rows, choices, &tables, err));
-    pl_vec **answers = tables.count ? ((plait_table *)tables.at[0])->chunks.at[0].columns : NULL;
+        PL_TRY(look(call, rows, choices, &answers, err));
     for (size_t i = 0; i < choices->count; i++) {
         plait_value *const *choice = choices->at[i]->items;
         plait_value **column = &columns->at[choice[POSITION]->integer];
         PL_REPLACE(column, pl_retain(choice[X]));
-        if (answers && is_true(answers[2 * i]))
-            PL_TRY(make_choice(choice, is_true(answers[2 * i + 1]), (pl_expr **)column, err));
+        if (answers.count && answers.at[2 * i]->integer)
+            PL_TRY(make_choice(choice, answers.at[2 * i + 1]->integer, (pl_expr **)column, err));
     }
     return PLAIT_OK;
 }

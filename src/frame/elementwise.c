@@ -8,6 +8,7 @@
 #include "frame/formula.h"
 #include "frame/operands.h"
 #include "frame/order/order.h"
+#include "frame/result.h"
 #include "frame/suspects.h"
 
 /* An operand as the columns of the result see it: one value for all, or one for each label. */
@@ -252,7 +253,6 @@ static plait_status gather(const application *self, const plait_value *label, si
                                                             : NULL;
         if (!value && position != SIZE_MAX && (own->optional || (self->left && self->count == 2)))
             return PLAIT_OK;
-        value = pl_suspects_replace(&self->suspects, value);
         PL_TRY(pl_values_add(&args, value ? value : self->left ? &pl_none : nan, err));
     }
     return pl_values_extend(out, args.at, args.count, err);
@@ -263,7 +263,7 @@ static plait_status note_suspects(application *self, const plait_value *label, s
 {
     PL_VALUES(args);
     PL_TRY(gather(self, label, position, &args, err));
-    return pl_suspects_add_call(&self->suspects, self->function, args.at, args.count,
+    return pl_suspects_add_call(&self->suspects, self->call, self->function, args.at, args.count,
                                 pl_arg(self->call->args, "options"), err);
 }
 
@@ -278,8 +278,9 @@ static plait_status apply(application *self, const plait_value *label, size_t po
         return PLAIT_OK;
     }
     PL_AUTO pl_expr *column = NULL;
-    plait_status status = pl_expr_call(self->function, args.at, args.count,
-                                       pl_arg(self->call->args, "options"), &column, err);
+    plait_status status =
+        pl_suspects_call(&self->suspects, self->call, self->function, args.at, args.count,
+                         pl_arg(self->call->args, "options"), &column, err);
     if (status == PLAIT_TYPE && self->lenient && position != SIZE_MAX) {
         *out = pl_retain(pl_as_frame(self->leader)->view.columns->items[position]);
         return PLAIT_OK;

@@ -3,6 +3,7 @@
 #include "exchange/drain.h"
 #include "exchange/metered.h"
 #include "exchange/page.h"
+#include "exchange/relay.h"
 #include "frame/join/join.h"
 #include "frame/nodes.h"
 #include "frame/planner.h"
@@ -57,12 +58,14 @@ static plait_status open_step(pl_planned *planned, const pl_run *run, plait_erro
     PL_REPLACE(&step->state, NULL);
     assert(planned->stream->types->count == step->outputs.count);
     PL_TRY(pl_stream_meter(&planned->stream, planned->meter, err));
-    bool reread = planned->consumers.count > 1;
-    if (!planned->stream->stored && (reread || planned->nesting > MAX_NESTING)) {
+    bool reread = planned->consumers.count > 1, deep = planned->nesting > MAX_NESTING;
+    if (!planned->stream->stored && (reread || deep)) {
+        /* Looking ahead reads little, and must not call a user's functions for the rest. */
+        bool lazily = !reread && run->looks_ahead && planned->stream->blocking;
         PL_AUTO pl_stream *live = PL_MOVE(planned->stream);
-        PL_TRY(pl_stream_keep(live, &planned->stream, err));
+        PL_TRY((lazily ? pl_stream_relay : pl_stream_keep)(live, &planned->stream, err));
     }
-    if (planned->stream->stored)
+    if (planned->stream->stored || deep)
         planned->nesting = 0;
     planned->opened = true;
     return PLAIT_OK;

@@ -33,6 +33,8 @@ struct plait_frame {
     const struct pl_method *method;
     plait_value *args;
     bool provisional;           /* some of its types are guesses */
+    bool unsettled;             /* and a source may have yet to confirm them */
+    bool hopeful;               /* it rests on a call of pl_call_hope() */
     unsigned deferred, pending; /* the pl_deferral bits of that call, and of all that led to it */
     _Atomic uint64_t checked_epoch;   /* the pl_source_epoch() at which it was last current */
     _Atomic(plait_frame *) successor; /* itself under the types known since then, or NULL */

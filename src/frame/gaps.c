@@ -196,6 +196,11 @@ plait_status pl_may_have_had_gaps(const pl_expr *expr, bool *out, plait_error *e
     return PLAIT_OK;
 }
 
+bool pl_bools_may_have_had_gaps(const pl_expr *expr)
+{
+    return expr->kind == PL_COLUMN || calls(expr, "where");
+}
+
 /* Makes `*inout` true as well if `test` is for any of `rows`. */
 static plait_status or_any(const pl_expr *test, const pl_node *rows, pl_expr **inout,
                            plait_error *err)
@@ -205,8 +210,26 @@ static plait_status or_any(const pl_expr *test, const pl_node *rows, pl_expr **i
     return PL_FORMULA(inout, err, *inout ? "a | b" : "b", *inout, any);
 }
 
+static plait_status bools_had_gaps(const pl_expr *expr, const pl_node *rows, pl_expr **out,
+                                   plait_error *err)
+{
+    PL_SET(parts);
+    PL_AUTO pl_expr *missing = NULL;
+    PL_TRY(pl_set_add(&parts, expr, NULL, err));
+    for (size_t i = 0; i < parts.values.count; i++) {
+        const pl_expr *part = PL_EXPRS(parts.values.at)[i];
+        PL_TRY(PL_FORMULA(&missing, err, missing ? "a | isna(b)" : "isna(b)", missing, part));
+        for (size_t k = 0; k < part->arg_count; k += 2) /* the two values of where() */
+            if (pl_bools_may_have_had_gaps(part->args[k]))
+                PL_TRY(pl_set_add(&parts, part->args[k], NULL, err));
+    }
+    return pl_summary_column(rows, "any", missing, NULL, out, err);
+}
+
 plait_status pl_had_gaps(const pl_expr *expr, const pl_node *rows, pl_expr **out, plait_error *err)
 {
+    if (expr->type->id == PLAIT_BOOL)
+        return bools_had_gaps(expr, rows, out, err);
     __attribute__((cleanup(drop_tracer))) pl_tracer tracer = {0};
     PL_AUTO pl_expr *answer = NULL;
     pl_gaps gaps;

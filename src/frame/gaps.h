@@ -34,7 +34,11 @@ pl_trace_fn pl_trace_carried, pl_trace_partly_carried;
 
 /* Whether the integers `expr` may have gaps, or may have had some on the way. */
 plait_status pl_may_have_had_gaps(const pl_expr *expr, bool *out, plait_error *err);
-/* A summary that tells whether they did, in `rows` or in the rows of a node that they come from. */
+/* The same for bools, whose gaps are followed only as far as the columns that they are made from.
+ */
+bool pl_bools_may_have_had_gaps(const pl_expr *expr);
+/* A summary that tells whether either did, in `rows` or in the rows of a node that they come from.
+ */
 plait_status pl_had_gaps(const pl_expr *expr, const pl_node *rows, pl_expr **out, plait_error *err);
 
 /* Appends to a result's `exprs` the witnesses that they need. `*watched` is the LIST of the

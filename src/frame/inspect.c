@@ -9,6 +9,7 @@
 #include "frame/gaps.h"
 #include "frame/method.h"
 #include "frame/result.h"
+#include "frame/suspects.h"
 #include "frame/window/node.h"
 
 static const char *const shape_names[] = {
@@ -20,8 +21,8 @@ static plait_status pandas_types(const pl_view *view, plait_value **out, plait_e
 {
     PL_VALUES(items);
     for (size_t c = 0; c < view->columns->count; c++) {
-        const plait_type *type = pl_narrower_type(pl_view_column(view, c));
-        type = type ? type : pl_window_narrower_type(pl_view_column(view, c));
+        const pl_expr *total = pl_unguarded(pl_view_column(view, c));
+        const plait_type *type = pl_narrower_type(total) ?: pl_window_narrower_type(total);
         const pl_function *outermost = pl_view_column(view, c)->function;
         if (outermost && strcmp(outermost->name, "as_objects") == 0)
             type = pl_type(PLAIT_OBJECT);
@@ -181,6 +182,8 @@ const pl_method pl_inspect_methods[] = {
     {"empty", "self!", empty,
      "The layout, with a table that has the result's types as now known and no rows."},
     {"settled", "self!", settled, "The frame, once none of its types is a guess.", .settles = true},
+    {"final", "self!", settled, "The same, for a reader that cannot start again.", .settles = true,
+     .careful = true},
     {"index_is_default", "self!", index_is_default,
      "Whether the index holds nothing but the numbers that the rows once had."},
     {"explain", "self! analyze graph", explain,

@@ -3,7 +3,7 @@
  * A frame made from a guess is provisional, and remembers the call that made it. When a source
  * revises a type, the next use of such a frame repeats that call on its inputs' successors, and so
  * on up from the source. Methods themselves never deal with guesses. A stand-in from
- * pl_call_defer() is replaced in the same way.
+ * pl_call_defer() is replaced in the same way, and so is the result of a hope that has failed.
  */
 #include "frame/method.h"
 
@@ -37,11 +37,6 @@ plait_status pl_method_list(plait_value **out, plait_error *err)
     return pl_list(rows.at, rows.count, out, err);
 }
 
-static bool is_collection(const plait_value *value)
-{
-    return pl_is_sequence(value) || value->kind == PLAIT_KIND_MAP;
-}
-
 /* What a call's arguments hold, at any depth. */
 typedef struct contents {
     pl_values frames;
@@ -60,7 +55,7 @@ static plait_status look_through(const plait_value *value, contents *found, plai
         found->guessing_source |= ((const pl_source *)value)->class_->settle != NULL;
     if (value->kind == PLAIT_KIND_FRAME)
         return pl_values_add(&found->frames, value, err);
-    for (size_t i = 0; is_collection(value) && i < value->count; i++)
+    for (size_t i = 0; pl_is_collection(value) && i < value->count; i++)
         PL_TRY(look_through(value->items[i], found, err));
     return PLAIT_OK;
 }
@@ -81,9 +76,25 @@ static bool any_provisional(const contents *found)
     return any;
 }
 
+static bool any_unsettled(const contents *found)
+{
+    bool any = found->guessing_source;
+    for (size_t i = 0; i < found->frames.count; i++)
+        any |= latest(found->frames.at[i])->unsettled;
+    return any;
+}
+
+static bool any_hopeful(const contents *found)
+{
+    bool any = false;
+    for (size_t i = 0; i < found->frames.count; i++)
+        any |= latest(found->frames.at[i])->hopeful;
+    return any;
+}
+
 static plait_status with_successors(const plait_value *value, plait_value **out, plait_error *err)
 {
-    if (!is_collection(value)) {
+    if (!pl_is_collection(value)) {
         *out = pl_retain(pl_as_frame(value) ? &latest(value)->value : value);
         return PLAIT_OK;
     }
@@ -110,6 +121,8 @@ typedef struct attempt {
     uint64_t epoch;    /* at which the arguments were current */
     bool eager;        /* nothing may be deferred */
     bool on_stand_ins; /* something that it builds on was */
+    bool careful;      /* nothing may be hoped for */
+    bool hoped;
     unsigned deferred;
 } attempt;
 
@@ -127,6 +140,19 @@ bool pl_call_defer(const pl_call *call, pl_deferral what)
     if (now && !now->eager)
         now->deferred |= what;
     return now && !now->eager;
+}
+
+bool pl_call_is_careful(const pl_call *call)
+{
+    const attempt *now = attempt_under(call->run);
+    return !now || now->careful;
+}
+
+void pl_call_hope(const pl_call *call)
+{
+    attempt *now = attempt_under(call->run);
+    if (now)
+        now->hoped = true;
 }
 
 plait_status pl_call_may_compute(const pl_run *run, plait_error *err)
@@ -159,14 +185,17 @@ static plait_status call_once(const pl_method *method, const plait_value *args,
     unsigned pending = pending_in(found);
     now->on_stand_ins = pending || (caller && (caller->on_stand_ins || caller->deferred));
     now->deferred = 0;
+    now->hoped = false;
     PL_AUTO plait_value *result = NULL;
     innermost = now;
     plait_status status = method->call(
         &(pl_call){args, self ? &pl_as_frame(self)->view : NULL, now->run}, &result, err);
     innermost = outer;
     PL_TRY(status);
-    if (caller)
+    if (caller) {
         caller->deferred |= now->deferred;
+        caller->hoped |= now->hoped;
+    }
 
     /* A reader's result keeps the inner call that scans its source, so no file is opened twice. */
     const plait_frame *made = pl_as_frame(result);
@@ -185,7 +214,9 @@ static plait_status call_once(const pl_method *method, const plait_value *args,
     frame->args = pl_retain(args);
     frame->deferred = now->deferred;
     frame->pending = pending | now->deferred;
-    frame->provisional = frame->pending || any_provisional(found);
+    frame->hopeful = now->hoped || any_hopeful(found);
+    frame->provisional = frame->pending || frame->hopeful || any_provisional(found);
+    frame->unsettled = !method->settles && any_unsettled(found);
     frame->checked_epoch = now->epoch;
     return PLAIT_OK;
 }
@@ -193,11 +224,17 @@ static plait_status call_once(const pl_method *method, const plait_value *args,
 static plait_status call_current(const pl_method *method, const plait_value *args, attempt now,
                                  plait_value **out, plait_error *err);
 
+/* Whether the frame rests on what this attempt will not accept. */
+static bool is_unresolved(const plait_frame *frame, const attempt *now)
+{
+    return (now->eager && frame->pending) || (now->careful && frame->hopeful);
+}
+
 /* Brings up to date a frame whose inputs already are. */
 static plait_status rebuild(plait_frame *frame, const contents *inputs, const attempt *now,
                             plait_error *err)
 {
-    bool resolving = now->eager && frame->pending;
+    bool resolving = is_unresolved(frame, now);
     bool changed = resolving || inputs->guessing_source;
     for (size_t i = 0; i < inputs->frames.count; i++)
         changed |= pl_as_frame(inputs->frames.at[i])->successor != NULL;
@@ -205,7 +242,9 @@ static plait_status rebuild(plait_frame *frame, const contents *inputs, const at
     if (changed)
         PL_TRY(call_current(frame->method, frame->args, *now, &again, err));
     plait_frame *none = NULL;
-    if (!changed || (pl_same(again, frame) && pl_as_frame(again)->pending == frame->pending))
+    if (!changed ||
+        (!resolving && pl_same(again, frame) && pl_as_frame(again)->pending == frame->pending &&
+         pl_as_frame(again)->hopeful == frame->hopeful))
         frame->checked_epoch = now->epoch;
     else if (atomic_compare_exchange_strong(&frame->successor, &none, pl_as_frame(again)))
         again = NULL;
@@ -216,8 +255,7 @@ static plait_status rebuild(plait_frame *frame, const contents *inputs, const at
 
 static bool is_stale(const plait_frame *frame, const attempt *now)
 {
-    return (frame->provisional && frame->checked_epoch < now->epoch) ||
-           (now->eager && frame->pending);
+    return (frame->provisional && frame->checked_epoch < now->epoch) || is_unresolved(frame, now);
 }
 
 static plait_status refresh(const pl_values *frames, const attempt *now, plait_error *err)
@@ -247,7 +285,7 @@ static plait_status refresh(const pl_values *frames, const attempt *now, plait_e
 static plait_status settle_all(const pl_values *frames, const pl_run *run, plait_error *err)
 {
     for (size_t i = 0; i < frames->count; i++)
-        if (latest(frames->at[i])->provisional)
+        if (latest(frames->at[i])->unsettled)
             PL_TRY(pl_view_settle(&latest(frames->at[i])->view, run, err));
     return PLAIT_OK;
 }
@@ -266,6 +304,7 @@ static plait_status call_current(const pl_method *method, const plait_value *arg
     CONTENTS(found);
     PL_TRY(look_through(args, &found, err));
     bool provisional = any_provisional(&found);
+    now.careful |= method->careful;
     now.eager |= method->settles || (method->shows_labels && pending_in(&found) & PL_DEFER_LABELS);
     for (bool rerun = false;;) {
         now.epoch = pl_source_epoch();
@@ -281,6 +320,10 @@ static plait_status call_current(const pl_method *method, const plait_value *arg
         plait_status status = call_once(method, current ? current : args, &found, &now, out, err);
         if (!now.eager && may_blame_stand_ins(status, now.deferred | pending_in(&found))) {
             now.eager = true;
+            continue;
+        }
+        if (status == PLAIT_OVERFLOW && !now.careful && (now.hoped || any_hopeful(&found))) {
+            now.careful = now.eager = true;
             continue;
         }
         if (!provisional)
@@ -308,7 +351,8 @@ plait_status pl_invoke(const char *name, const plait_value *args, const pl_run *
     if (method->parameters)
         PL_TRY(pl_args_check(args, method->parameters, name, err));
     const attempt *caller = attempt_under(run);
-    return call_current(method, args, (attempt){run, .eager = caller && caller->eager}, out, err);
+    attempt now = {run, .eager = caller && caller->eager, .careful = caller && caller->careful};
+    return call_current(method, args, now, out, err);
 }
 
 plait_status pl_invoke_on(const pl_view *self, const char *name, const plait_value *args,

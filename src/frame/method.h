@@ -20,6 +20,8 @@ typedef struct pl_method {
     bool settles;
     /* It tells the labels without giving a frame, so a stand-in's will not do. */
     bool shows_labels;
+    /* Its result is used where nothing can be tried again, so hopes will not do either. */
+    bool careful;
 } pl_method;
 
 /* What of a result cannot be known without reading data. */
@@ -30,6 +32,12 @@ typedef enum pl_deferral { PL_DEFER_TYPES = 1, PL_DEFER_LABELS = 2 } pl_deferral
  * reads nothing. The stand-in is never computed: once something needs the truth, the method is
  * called again, this is false, and all that was built on the stand-in is rebuilt. */
 bool pl_call_defer(const pl_call *call, pl_deferral what);
+
+/* For a method whose result depends on data only if a number overflows. Unless the call is careful,
+ * the method may say that it hopes none will, and give a result that fails with PLAIT_OVERFLOW if
+ * one does. It is then called again, carefully, and all that was built on it is rebuilt. */
+bool pl_call_is_careful(const pl_call *call);
+void pl_call_hope(const pl_call *call);
 
 /* PLAIT_RETYPE if the method now running under `run` is working with a stand-in. */
 plait_status pl_call_may_compute(const pl_run *run, plait_error *err);

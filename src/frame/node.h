@@ -92,7 +92,8 @@ typedef struct pl_node_kind {
     bool (*accepts)(const pl_node *node, const pl_expr *predicate);
     /* Calls pl_require() once for each stream that `open` is to get. May be NULL. */
     plait_status (*plan)(pl_step *step, pl_planner *planner, plait_error *err);
-    /* Gives a stream of `step->outputs` with the node's number of partitions. */
+    /* Gives a stream of `step->outputs` with the node's number of partitions. `inputs` is NULL if
+     * it required none. */
     plait_status (*open)(pl_step *step, pl_stream *const *inputs, const pl_run *run,
                          pl_stream **out, plait_error *err);
     /* Appends what explain() should say of the step after its name. May be NULL. */

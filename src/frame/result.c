@@ -37,6 +37,30 @@ plait_status pl_view_compute(const pl_view *view, const pl_run *run, plait_table
     return PLAIT_OK;
 }
 
+plait_status pl_compute_values(pl_expr *const *exprs, size_t count, const pl_run *run,
+                               pl_values *out, plait_error *err)
+{
+    PL_AUTO pl_node *unit = NULL;
+    PL_VALUES(tables);
+    PL_TRY(pl_unit_node(&unit, err));
+    PL_TRY(pl_query_collect(&(pl_need){unit, exprs, count}, 1, run, &tables, err));
+    for (size_t i = 0; i < count; i++) {
+        PL_AUTO plait_value *value = NULL;
+        PL_TRY(pl_vec_get(((plait_table *)tables.at[0])->chunks.at[0].columns[i], 0, &value, err));
+        PL_TRY(pl_values_add(out, value, err));
+    }
+    return PLAIT_OK;
+}
+
+plait_status pl_compute_value(const pl_expr *expr, const pl_run *run, plait_value **out,
+                              plait_error *err)
+{
+    PL_VALUES(values);
+    PL_TRY(pl_compute_values((pl_expr *const *)&expr, 1, run, &values, err));
+    *out = pl_retain(values.at[0]);
+    return PLAIT_OK;
+}
+
 plait_status pl_view_settle(const pl_view *view, const pl_run *run, plait_error *err)
 {
     PL_VALUES(exprs);

@@ -16,6 +16,14 @@ plait_status pl_view_label(const pl_view *view, plait_table *table, plait_error 
 plait_status pl_view_compute(const pl_view *view, const pl_run *run, plait_table **out,
                              plait_error *err);
 
+/* Computes expressions as for pl_frame_scalar() together, and appends each to `out` as pl_vec_get()
+ * gives it. */
+plait_status pl_compute_values(pl_expr *const *exprs, size_t count, const pl_run *run,
+                               pl_values *out, plait_error *err);
+/* The same for one. */
+plait_status pl_compute_value(const pl_expr *expr, const pl_run *run, plait_value **out,
+                              plait_error *err);
+
 /* Settles every guessed type that the result rests on. */
 plait_status pl_view_settle(const pl_view *view, const pl_run *run, plait_error *err);
 

@@ -199,7 +199,7 @@ plait_status plait_cursor_open(const plait_frame *frame, const plait_options *op
     PL_TRY(pl_run_from(options, &cursor->run, err));
     PL_STOP_ON(cursor->run.stop);
     PL_TRY(plait_build(&args, err, "{s:v}", "self", frame));
-    PL_TRY(pl_invoke("settled", args, &cursor->run, &cursor->frame, err));
+    PL_TRY(pl_invoke("final", args, &cursor->run, &cursor->frame, err));
 
     PL_VALUES(exprs);
     PL_AUTO pl_query *query = NULL;

@@ -1,6 +1,8 @@
 """Arrow streams in and out, against pyarrow."""
 
+import ctypes
 import datetime
+import time
 from decimal import Decimal
 
 import numpy as np
@@ -132,6 +134,31 @@ def test_a_frame_is_a_stream():
     frame = pd.DataFrame({"n": np.arange(700_000), "s": "text"})
     streamed = pa.table(dd.from_pandas(frame, npartitions=3).assign(m=lambda df: df.n * 2))
     pd.testing.assert_frame_equal(streamed.to_pandas(), frame.assign(m=frame.n * 2))
+
+
+def test_a_reader_of_the_stream_may_hold_the_gil():
+    frame = pd.DataFrame({"n": range(8)})
+    lazy = dd.from_pandas(frame, 4).map_partitions(
+        lambda p: time.sleep(p.n.max() / 500) or p, meta=frame
+    )
+    capsule = lazy.__arrow_c_stream__()
+    find = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    stream = find(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"arrow_array_stream")
+    get_next = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(
+        (ctypes.c_void_p * 2).from_address(stream)[1]
+    )
+    array = (ctypes.c_int64 * 10)()
+    assert get_next(stream, array) == 0
+    schema = pa.schema({"index": pa.int64(), "n": pa.int64()})
+    assert pa.RecordBatch._import_from_c(ctypes.addressof(array), schema)["n"].to_pylist() == [0, 1]
+
+
+def test_gaps_are_found_in_a_slice_of_longer_columns():
+    rows = pa.StructArray.from_arrays([pa.array([None, 2**62, None, 1])], ["n"])
+    for part in (rows[1:3], rows[1:2]):
+        expected = pa.RecordBatch.from_struct_array(part).to_pandas()
+        lazy = dd.from_arrow(pa.chunked_array([part]))
+        pd.testing.assert_series_equal((lazy.n * 4).compute(), expected.n * 4)
 
 
 def test_a_pattern_refuses_text_that_is_not_utf8():

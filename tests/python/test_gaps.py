@@ -106,6 +106,56 @@ def test_resampled_integers(rule, keys, how):
     assert_same(resampled(dd.from_pandas(rows, 2)), resampled(rows))
 
 
+HUGE = {
+    "product": lambda d: d.big * d.big + 1,
+    "constant": lambda d: 2**30 * d.big,
+    "sum of three": lambda d: d.huge + d.huge + d.huge,
+    "difference": lambda d: (-(2**62) - 5) - d.huge,
+    "eval": lambda d: d.eval("big * big", engine="python").rename(None),
+    "filter": lambda d: d[d.big * d.big > 2**60].byte.astype(float),
+    "sum": lambda d: d[["huge", "byte"]].astype({"byte": float}).sum(),
+    "prod": lambda d: d[["huge"]].agg(["prod"]),
+    "grouped": lambda d: d.huge.groupby(d.byte.isna()).sum(),
+    "cumsum": lambda d: d.huge.cumsum(),
+    "cumprod": lambda d: (d.word + 2).cumprod(),
+    "along rows": lambda d: d[["huge", "big"]].prod(axis=1),
+    "mean along rows": lambda d: d[["huge", "huge", "huge"]].mean(axis=1),
+}
+
+
+@pytest.mark.parametrize("source", ["merge", "filled", "where"])
+@pytest.mark.parametrize("lacking", [[], [2]], ids=["no gap", "gap"])
+def test_only_integers_without_gaps_wrap_around(source, lacking):
+    rows = ROWS.assign(huge=2**62 + 1)
+    others = rows.drop(index=lacking)
+    lazy = SOURCES[source](dd, dd.from_pandas(rows, 2), dd.from_pandas(others, 2))
+    eager = SOURCES[source](pd, rows, others)
+    for name, call in HUGE.items():
+        print(name)
+        assert_same(call(lazy), call(eager))
+    np.testing.assert_array_equal(list(lazy.big * lazy.big), eager.big * eager.big)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m: m.a + m.b,
+        lambda m: m.a + True,
+        lambda m: m.a.fillna(False) + m.b.fillna(True),
+        lambda m: m.a.fillna(False).astype(bool) + (m.k > 1),
+        lambda m: (m.k > 1).shift() + (m.k > 0),
+        lambda m: (m.k > 1).shift(fill_value=True) + (m.k > 0),
+        lambda m: -m.a,
+    ],
+)
+@pytest.mark.parametrize("lacking", [[], [2]], ids=["no gap", "gap"])
+def test_bools_with_gaps_add_up_as_numbers(call, lacking):
+    others = ROWS.assign(a=ROWS.k > 1, b=ROWS.k != 2).drop(index=lacking)
+    lazy = SOURCES["merge"](dd, dd.from_pandas(ROWS, 2), dd.from_pandas(others, 2))
+    expected = call(SOURCES["merge"](pd, ROWS, others))
+    np.testing.assert_array_equal(call(lazy).compute().astype(float), expected.astype(float))
+
+
 def test_gaps_are_sought_only_where_they_matter():
     runs = []
     rows = ROWS.assign(time=pd.Timestamp("2024-05-06"))

@@ -52,6 +52,19 @@ def test_chained_functions_see_each_row_once(frame):
     assert len(seen) == 2 * (ROWS - 13)
 
 
+@pytest.mark.parametrize("first_rows", [0, 13], ids=["whole", "filtered at the end"])
+@pytest.mark.parametrize("method", ["map_partitions", "_map_rows"])
+def test_a_long_chain_runs_each_function_once(frame, method, first_rows):
+    steps = [counting(lambda p: p) for _ in range(110)]
+    lazy = frame.n
+    for step in steps:
+        lazy = getattr(lazy, method)(step)
+    assert {len(step.rows) for step in steps} == {1}
+    lazy = lazy[lazy >= first_rows].map_partitions(lambda p: p + 1)
+    assert_series_equal(lazy.compute(), DATA.n[first_rows:] + 1)
+    assert first_rows or {sum(step.rows) for step in steps} == {ROWS}
+
+
 def test_element_functions_assign_by_position(frame):
     def extend(d):
         d = d[d.n != 7]

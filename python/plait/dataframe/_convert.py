@@ -69,7 +69,7 @@ def _encoded_index(columns: list[Any], tables: list[Any], names: list[Any]) -> p
             levels.append(alone.levels[0])
             codes.append(alone.codes[0])
         else:
-            values = pd.Index(_pandas.columns_of(table)[0])
+            values = _assembly.inferred_index(_pandas.columns_of(table)[0])
             levels.append(values[:-1] if pd.isna(values[-1]) else values)
             codes.append(column)
     return pd.MultiIndex(levels, codes, names=names, verify_integrity=False)
@@ -77,16 +77,20 @@ def _encoded_index(columns: list[Any], tables: list[Any], names: list[Any]) -> p
 
 def _block(column: Any) -> Any:
     """pandas stores NumPy columns as rows of two-dimensional blocks."""
-    if not isinstance(column, np.ndarray):
-        return column.reshape(1, -1) if column.dtype.kind in "mM" else column
-    return _assembly.wrapped(column).reshape(1, -1)
+    if column.dtype.kind in "mM":
+        return _assembly.wrapped(column).reshape(1, -1)
+    return column[None] if isinstance(column, np.ndarray) else column
+
+
+@functools.lru_cache(16)
+def _places(width: int) -> list[Any]:
+    return list(np.arange(width).reshape(-1, 1))
 
 
 def _blocks(columns: list[Any], rows: int) -> list[tuple[Any, Any]]:
     """Copying many short columns of numbers into one block takes less than making one for each."""
     if len(columns) < _MANY_COLUMNS or rows > _SHORT_COLUMN:
-        places = np.arange(len(columns)).reshape(-1, 1)
-        return list(zip(map(_block, columns), places, strict=True))
+        return list(zip(map(_block, columns), _places(len(columns)), strict=True))
     blocks = []
     alike = defaultdict(list)
     for place, column in enumerate(columns):
@@ -116,8 +120,9 @@ def to_pandas(layout: dict[str, Any]) -> Any:
     arrays = _pandas.columns_of(table, layout.get("exported"))
     first = len(arrays) - len(layout["labels"])
     columns = arrays[first:]
-    for position, kind in (layout.get("pandas_types") or {}).items():
-        columns[position] = _recast(columns[position], _pandas.dtype_of(kind))
+    if kinds := layout.get("pandas_types"):
+        for position, kind in kinds.items():
+            columns[position] = _recast(columns[position], _pandas.dtype_of(kind))
     if layout["shape"] == "scalar" and rows:
         return _assembly.wrapped(columns[0])[0]
     index = (

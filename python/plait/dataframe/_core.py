@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from plait import _engine
+from plait import _engine, _native
 from plait._base import Lazy
 from plait._delayed import DaskCollection
-from plait._native import Handle
 from plait.dataframe._convert import to_pandas
 
 
@@ -21,20 +20,9 @@ class Frame(Lazy, DaskCollection):
         if shape:
             Frame._classes[shape] = cls
 
-    def __init__(self, handle: Handle) -> None:
-        object.__setattr__(self, "_handle", handle)
-
-    def _ask(self, method: str, /, **arguments: Any) -> Any:
-        """What the engine's method says of this frame."""
-        return _engine.call(method, self=self._handle, **arguments)
-
-    def _derive(self, method: str, /, **arguments: Any) -> Any:
-        """The frame that the engine's method makes of this one."""
-        return wrap(_engine.call_with(method, {"self": self._handle, **arguments}))
-
     def _map(self, function: str, /, *operands: Any, **options: Any) -> Any:
         """A function of the engine's, applied to each element. The result keeps this name."""
-        return frame_from(
+        return _native.combine(
             "elementwise",
             function=function,
             operands=[self._handle, *operands],
@@ -45,17 +33,15 @@ class Frame(Lazy, DaskCollection):
     def _become(self, other: Frame) -> None:
         object.__setattr__(self, "_handle", other._handle)
 
-    @staticmethod
-    def _finish(result: Any) -> Any:
-        return to_pandas(result)
+    _finish = staticmethod(to_pandas)
 
 
-def wrap(handle: Handle) -> Any:
-    return Frame._classes[handle.frame_shape](handle)
+_native.set_frame_hooks(Frame._classes, _engine.call_with)
 
 
 def frame_from(method: str, /, **arguments: Any) -> Any:
-    return wrap(_engine.call_with(method, arguments))
+    """The frame that a method makes, which may take long, as opening files does."""
+    return _native.frame_of(_engine.call(method, **arguments))
 
 
 def refuse(**arguments: Any) -> None:

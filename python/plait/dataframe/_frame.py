@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,12 @@ class Records(Values):
         return to_pandas(result).to_records(index=False)
 
 
+def _are_alike(values: Collection[Any]) -> bool:
+    """Whether the engine gives them the type that pandas would infer."""
+    kinds = set(map(type, values))
+    return kinds in ({str}, {float}) or (kinds == {int} and max(map(abs, values)) < 2**63)
+
+
 def _relabelled(frame: DataFrame, mapper: Any, errors: Any) -> list[Any]:
     labels = list(frame)
     if type(mapper) is dict and errors == "ignore" and tuple not in map(type, labels):
@@ -109,7 +115,7 @@ class _Rows(RowWise, Labelled, Ordered, Partitioned, Reductions, Distinct, Group
     @property
     def shape(self) -> tuple[Any, ...]:
         """The number of rows is lazy."""
-        width = [len(self._ask("layout")["labels"])] if self._ask("shape") == "table" else []
+        width = [len(self._ask("layout")["labels"])] if self._is_table else []
         return (self._derive("len"), *width)
 
     @property
@@ -279,6 +285,8 @@ class Series(
     def _map_values(self, mapping: Any) -> Any:
         """Each element looked up in a dict or a Series."""
         mapping = mapping.compute() if isinstance(mapping, Lazy) else mapping
+        if isinstance(mapping, dict) and _are_alike(mapping) and _are_alike(mapping.values()):
+            return self._map("lookup", keys=list(mapping), values=list(mapping.values()))
         if not isinstance(mapping, pd.Series):
             keys = pd.Index(list(mapping), tupleize_cols=False)
             mapping = pd.Series(list(mapping.values()), keys, None if mapping else float)
@@ -360,7 +368,7 @@ class DataFrame(
     def __getattr__(self, name: str) -> Any:
         try:
             if not name.startswith("__") and name != "_handle":
-                return self[name]
+                return self._derive("getitem", key=name)
         except KeyError:
             pass
         raise AttributeError(f"'DataFrame' object has no attribute {name!r}")

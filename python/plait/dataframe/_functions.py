@@ -316,7 +316,9 @@ class _Reading:
         return _Reading, (self.frame,)
 
     def partition(self, number: int) -> Any:
-        return to_pandas(self.frame._ask("read_partition", reading=self.shared, number=number))
+        return to_pandas(
+            _engine.call("read_partition", self=self.frame, reading=self.shared, number=number)
+        )
 
 
 def _stackable(function: Function, part: Any, /, **kwargs: Any) -> Any:

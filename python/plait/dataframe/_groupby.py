@@ -278,6 +278,6 @@ class Groupable(Frame):
             "dropna": dropna,
         }
         frame = type(self)(self._handle)  # later assignments to this frame do not reach the groups
-        frame._ask("groupby", how="size", **arguments)  # a bad key fails here
-        kind = DataFrameGroupBy if self._ask("shape") == "table" else SeriesGroupBy
+        frame._ask("group_labels", **arguments)  # a bad key fails here
+        kind = DataFrameGroupBy if self._handle.frame_shape == "table" else SeriesGroupBy
         return kind(frame, arguments, group_keys)

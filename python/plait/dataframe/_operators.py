@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from plait import _pandas
+from plait._native import combine
 from plait.dataframe._convert import from_table_arguments
 from plait.dataframe._core import Frame, frame_from
 
@@ -49,7 +50,7 @@ def apply(function: str, frame: Any, *operands: Any, axis: Any = None, **options
     """A function of operands that are aligned on their labels. `frame` is one of them."""
     axis = axis_name(axis, "columns")
     lined = [as_operand(frame, operand, axis) for operand in operands]
-    return frame_from("elementwise", function=function, operands=lined, axis=axis, options=options)
+    return combine("elementwise", function=function, operands=lined, axis=axis, options=options)
 
 
 def _operator(function: str, reflected: bool = False) -> Callable[..., Any]:
@@ -57,8 +58,7 @@ def _operator(function: str, reflected: bool = False) -> Callable[..., Any]:
 
     def operator(*operands: Any) -> Any:
         if isinstance(operands[-1], _AS_THEY_ARE):
-            lined = [each._handle if isinstance(each, Frame) else each for each in operands]
-            return frame_from("elementwise", function=function, operands=lined[::step])
+            return combine("elementwise", function=function, operands=[*operands[::step]])
         return apply(function, operands[0], *operands[::step])
 
     return operator

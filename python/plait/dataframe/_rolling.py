@@ -48,6 +48,14 @@ def _weigh_windows(part: Any, extent: dict[str, Any], how: Any, options: dict[st
     return part.rolling(**extent).agg(how, **options)
 
 
+def _statistic(how: str) -> Callable[..., Any]:
+    def method(self: Rolling, numeric_only: bool = False, **options: Any) -> Any:
+        return self._compute(how, numeric_only, **options)
+
+    method.__name__ = how
+    return method
+
+
 class Rolling:
     """Rolling or expanding windows, waiting for a statistic."""
 
@@ -70,7 +78,7 @@ class Rolling:
         )
 
     def __getattr__(self, name: str) -> Rolling:
-        if not name.startswith("_") and self._frame._ask("shape") == "table":
+        if not name.startswith("_") and self._frame._handle.frame_shape == "table":
             try:
                 return self[name]
             except KeyError:
@@ -125,14 +133,8 @@ class Rolling:
     ) -> Any:
         return self._relate("corr", other, pairwise, ddof=ddof, numeric_only=numeric_only)
 
-    count = functools.partialmethod(_compute, "count")
-    sum = functools.partialmethod(_compute, "sum")
-    mean = functools.partialmethod(_compute, "mean")
-    median = functools.partialmethod(_compute, "median")
-    min = functools.partialmethod(_compute, "min")
-    max = functools.partialmethod(_compute, "max")
-    skew = functools.partialmethod(_compute, "skew")
-    kurt = functools.partialmethod(_compute, "kurt")
+    count, sum, mean, median = map(_statistic, ["count", "sum", "mean", "median"])
+    min, max, skew, kurt = map(_statistic, ["min", "max", "skew", "kurt"])
 
     def var(self, ddof: int = 1, numeric_only: bool = False) -> Any:
         return self._compute("var", numeric_only, ddof=ddof)

@@ -11,15 +11,22 @@ import numpy as np
 import pandas as pd
 
 from plait import _pandas
-from plait.dataframe._core import Frame, frame_from
+from plait._native import combine
+from plait.dataframe._core import Frame
 from plait.dataframe._operators import NamedOperators, as_operand, axis_name
 
 _NOT_GIVEN: Any = object()
 
 
+def _spelt(pattern: re.Pattern[str]) -> str:
+    """With its flags written into it."""
+    flags = "".join(letter for letter in "aimsx" if pattern.flags & re.RegexFlag[letter.upper()])
+    return f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
+
+
 def _as_list(value: Any) -> list[Any]:
     values = list(value) if pd.api.types.is_list_like(value) else [value]
-    return [each.pattern if isinstance(each, re.Pattern) else each for each in values]
+    return [_spelt(each) if isinstance(each, re.Pattern) else each for each in values]
 
 
 def _pairs(old: Any, new: Any) -> list[list[Any]]:
@@ -43,7 +50,7 @@ class RowWise(NamedOperators):
         """As _map(), with operands that are matched to this frame's labels."""
         axis = axis_name(axis, "columns")
         lined = [as_operand(self, operand, axis) for operand in operands]
-        return frame_from(
+        return combine(
             "elementwise",
             function=function,
             operands=[self._handle, *lined],
@@ -69,7 +76,7 @@ class RowWise(NamedOperators):
             return self._map("round", decimals=decimals)
         by_label = isinstance(decimals, Mapping | pd.Series)
         operands = [self, dict(decimals.items()) if by_label else operator.index(decimals)]
-        return frame_from(
+        return combine(
             "elementwise", function="round", operands=operands, keep_name=True, lenient=True
         )
 
@@ -141,6 +148,7 @@ class RowWise(NamedOperators):
     def replace(self, to_replace: Any = None, value: Any = _NOT_GIVEN, regex: Any = False) -> Any:
         if not isinstance(regex, bool):
             to_replace, regex = regex, True
+        regex = regex or isinstance(to_replace, re.Pattern)
         old, new = (dict(x) if isinstance(x, pd.Series) else x for x in (to_replace, value))
         pairs: Any
         if self._is_table and isinstance(new, Mapping):
@@ -159,7 +167,7 @@ class RowWise(NamedOperators):
     def combine_first(self, other: Any) -> Any:
         """This frame's values, and the other's where it has none."""
         operands: list[Any] = [self, as_operand(self, other)]
-        both = frame_from(
+        both = combine(
             "elementwise", function="fillna", operands=operands, keep_name=True, outer=True
         )._map("whole")
         if not self._is_table:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import datetime
-import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,17 @@ from plait.dataframe._core import Frame, refuse
 from plait.dataframe._rolling import Rolling
 
 _COLUMNS = (1, "columns")
+_LENGTHS_OF_TIME = (pd.offsets.BaseOffset, datetime.timedelta, np.timedelta64)
 
 
 def _require_rows(axis: Any) -> None:
-    refuse(axis=None if axis in (0, "index", None) else axis)
+    if axis not in (0, "index", None):
+        refuse(axis=axis)
 
 
 def _frequency(given: Any) -> Any:
     """An offset or a duration as the engine's text. Anything else is left as it is."""
-    if isinstance(given, pd.offsets.BaseOffset | datetime.timedelta | np.timedelta64):
+    if isinstance(given, _LENGTHS_OF_TIME):
         offset: Any = pd.Timedelta(given) if isinstance(given, np.timedelta64) else given
         return pd.tseries.frequencies.to_offset(offset).freqstr
     return given
@@ -62,6 +63,23 @@ def _level_name(frame: Any, level: Any) -> Any:
     return frame._meta.index.names[level] if isinstance(level, int) else level
 
 
+def _cumulative(function: str) -> Callable[..., Any]:
+    def method(
+        self: OrderedMethods,
+        axis: Any = 0,
+        skipna: bool = True,
+        dtype: Any = None,
+        out: Any = None,
+        *,
+        numeric_only: bool = False,
+    ) -> Any:
+        refuse(dtype=dtype, out=out)
+        return self._window(function, axis, numeric_only, skipna=skipna)
+
+    method.__name__ = function
+    return method
+
+
 class OrderedMethods:
     """What frames and groups share."""
 
@@ -85,23 +103,7 @@ class OrderedMethods:
             "window", function=function, numeric_only=numeric_only, options=options
         )
 
-    def _cumulate(
-        self,
-        axis: Any = 0,
-        skipna: bool = True,
-        dtype: Any = None,
-        out: Any = None,
-        *,
-        numeric_only: bool = False,
-        function: str,
-    ) -> Any:
-        refuse(dtype=dtype, out=out)
-        return self._window(function, axis, numeric_only, skipna=skipna)
-
-    cumsum = functools.partialmethod(_cumulate, function="cumsum")
-    cumprod = functools.partialmethod(_cumulate, function="cumprod")
-    cummin = functools.partialmethod(_cumulate, function="cummin")
-    cummax = functools.partialmethod(_cumulate, function="cummax")
+    cumsum, cumprod, cummin, cummax = map(_cumulative, ["cumsum", "cumprod", "cummin", "cummax"])
 
     def shift(
         self,

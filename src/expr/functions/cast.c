@@ -112,8 +112,8 @@ static plait_status astype_rule(pl_typing *call, plait_error *err)
         return pl_lower(call, err, "convert(x, @dtype).where(x != %" PRId64 ")", INT64_MIN);
     if (to == pl_type(PLAIT_BOOL) && from->missing != PL_NULLABLE && from->id <= PLAIT_TEXT)
         return pl_lower(call, err,
-                        from == to               ? "x.fillna(True)" /* its gaps are NaN, not None */
-                        : from->id <= PLAIT_BOOL ? "convert(x, 'bool').fillna(False)"
+                        from == to ? "whole(x.fillna(True))" /* its gaps are NaN, not None */
+                        : from->id <= PLAIT_BOOL ? "whole(convert(x, 'bool').fillna(False))"
                         : from->id == PLAIT_TEXT ? "x != ''"
                                                  : "x != 0");
     if (!refuses_missing(to) && !must_be_exact(from, to))

@@ -190,5 +190,6 @@ const pl_function pl_choice_functions[] = {
     /* x, or an error if cond is not true. */
     {"require", "x cond", "message!", require_rule, require_kernel, NULL, PLAIT_INVALID},
     {"require_key", "x cond", "message!", require_rule, require_kernel, NULL, PLAIT_KEY},
+    {"require_range", "x cond", "message!", require_rule, require_kernel, NULL, PLAIT_OVERFLOW},
     {0},
 };

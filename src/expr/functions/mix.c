@@ -118,7 +118,8 @@ static plait_status as_objects_rule(pl_typing *call, plait_error *err)
 static plait_status whole_rule(pl_typing *call, plait_error *err)
 {
     const plait_type *type = pl_operand_type(call, 0);
-    return pl_is_integer(type) ? pl_returns(call, type) : pl_returns_operand(call, 0);
+    return pl_is_integer(type) || type == pl_type(PLAIT_BOOL) ? pl_returns(call, type)
+                                                              : pl_returns_operand(call, 0);
 }
 
 static plait_status mark_kernel(const pl_operands *in, pl_vec **out, plait_error *err)
@@ -133,7 +134,8 @@ const pl_function pl_mix_functions[] = {
     {"alternative", "x", "position!", alternative_rule, alternative_kernel},
     /* x, which pandas is to get as objects. */
     {"as_objects", "x", "", as_objects_rule, mark_kernel},
-    /* x, which pandas is to get as integers if no gap is left in it, whatever it had before. */
+    /* x, which pandas is to get as integers or bools if no gap is left in it, whatever it had
+       before. */
     {"whole", "x", "", whole_rule, mark_kernel},
     {0},
 };

@@ -105,32 +105,11 @@ static plait_status search_kernel(const pl_operands *in, pl_vec **out, plait_err
     return PLAIT_OK;
 }
 
-static plait_status require_rule(pl_typing *call, plait_error *err)
-{
-    const char *message;
-    PL_TRY(pl_arg_text(call->options, "message", &message, err));
-    if (pl_operand_type(call, 1)->id != PLAIT_BOOL || !pl_is_numeric(pl_operand_type(call, 0)))
-        return pl_fail(err, PLAIT_TYPE, "this needs numbers and a condition");
-    call->can_fail = true;
-    return pl_returns(call, pl_operand_type(call, 0));
-}
-
-static plait_status require_kernel(const pl_operands *in, pl_vec **out, plait_error *err)
-{
-    if (memchr(in->args[1]->data, 0, in->args[1]->length))
-        return pl_fail(err, PLAIT_INVALID, "%s", pl_arg(in->call->options, "message")->text);
-    PL_AUTO pl_vec *repeated = NULL;
-    if (pl_is_fixed(in, 0))
-        PL_TRY(pl_vec_constant(in->args[0], in->rows, &repeated, err));
-    return pl_vec_flatten(repeated ? repeated : in->args[0], out, err);
-}
-
 const pl_function pl_numeric_functions[] = {
     {"left_shift", "x other", "", loop_rule, loop_kernel, NULL, LEFT_SHIFT},
     {"right_shift", "x other", "", loop_rule, loop_kernel, NULL, RIGHT_SHIFT},
     {"gcd", "x other", "", loop_rule, loop_kernel, NULL, GCD},
     {"search:left", "x", "sorted!", search_rule, search_kernel, NULL, false},
     {"search:right", "x", "sorted!", search_rule, search_kernel, NULL, true},
-    {"require", "x cond", "message!", require_rule, require_kernel},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "frame/aggregate/methods.h"
 #include "frame/aggregate/selection.h"
 #include "frame/reshape/reshape.h"
+#include "frame/suspects.h"
 #include "frame/window/resample.h"
 
 typedef struct request {
@@ -100,6 +101,7 @@ static plait_status add_result(request *asked, const plait_value *label, const p
     const pl_expr *second;
     PL_TRY(pl_implied_second(asked->call->self, how->text, &second, err));
     PL_TRY(pl_aggregate_of_two(asked->node, how->text, argument, second, options, &result, err));
+    PL_TRY(pl_guard_total(asked->call, &result, err));
     if (second)
         PL_TRY(pl_require_extreme(&result, options, err));
     return pl_fields_add(&asked->results, label, result, err);

@@ -57,11 +57,14 @@ static plait_status call_aggregate(pl_scope *scope, const char *name, plait_valu
     if (inner)
         return pl_fail(err, PLAIT_INVALID, "%s cannot be applied to the aggregate %s", name,
                        PL_SHOW(inner->label));
-    pl_expr **column = (pl_expr **)out;
-    return self->groups
-               ? pl_aggregate_of_two(self->groups, name, argument, second, options, column, err)
-               : pl_summary_of_two(self->names.view->rows, name, argument, second, options, column,
-                                   err);
+    PL_AUTO pl_expr *column = NULL;
+    PL_TRY(self->groups
+               ? pl_aggregate_of_two(self->groups, name, argument, second, options, &column, err)
+               : pl_summary_of_two(self->names.view->rows, name, argument, second, options, &column,
+                                   err));
+    PL_TRY(pl_guard_total(self->names.call, &column, err));
+    *out = &PL_MOVE(column)->value;
+    return PLAIT_OK;
 }
 
 /* A call applies to the groups if it uses an aggregate, and otherwise to the frame's rows. */

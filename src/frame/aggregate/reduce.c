@@ -1,5 +1,6 @@
 /* Reductions of whole columns. */
 #include "frame/aggregate/methods.h"
+#include "frame/suspects.h"
 
 plait_status pl_call_len(const pl_call *call, plait_value **out, plait_error *err)
 {
@@ -69,6 +70,7 @@ plait_status pl_call_reduce(const pl_call *call, plait_value **out, plait_error 
         PL_AUTO pl_expr *cell = NULL;
         PL_TRY(pl_summary_of_two(self->rows, how, PL_EXPRS(chosen.columns.at)[c], second, options,
                                  &cell, err));
+        PL_TRY(pl_guard_total(call, &cell, err));
         if (second)
             PL_TRY(pl_require_extreme(&cell, options, err));
         PL_TRY(pl_values_add(&cells, cell, err));

@@ -1,8 +1,9 @@
 /* agg() of whole columns: a table with a row for each aggregate. */
 #include "frame/aggregate/methods.h"
+#include "frame/suspects.h"
 
 /* `how` is a name, a TUPLE of a name and its options, or none for a missing value. */
-static plait_status add_cell(const pl_view *view, const pl_expr *column, const plait_value *how,
+static plait_status add_cell(const pl_call *call, const pl_expr *column, const plait_value *how,
                              pl_values *cells, plait_error *err)
 {
     if (pl_is_none(how))
@@ -15,8 +16,9 @@ static plait_status add_cell(const pl_view *view, const pl_expr *column, const p
                        PL_SHOW(how));
     const pl_expr *second;
     PL_AUTO pl_expr *cell = NULL;
-    PL_TRY(pl_implied_second(view, name, &second, err));
-    PL_TRY(pl_summary_of_two(view->rows, name, column, second, options, &cell, err));
+    PL_TRY(pl_implied_second(call->self, name, &second, err));
+    PL_TRY(pl_summary_of_two(call->self->rows, name, column, second, options, &cell, err));
+    PL_TRY(pl_guard_total(call, &cell, err));
     if (second)
         PL_TRY(pl_require_extreme(&cell, options, err));
     return pl_values_add(cells, cell, err);
@@ -38,7 +40,7 @@ plait_status pl_call_reduce_several(const pl_call *call, plait_value **out, plai
         PL_TRY(pl_view_find(self, hows->items[i], &position, err));
         PL_TRY(pl_values_add(&labels, hows->items[i], err));
         for (size_t row = 0; row < (rows ? rows->count : 1); row++)
-            PL_TRY(add_cell(self, pl_view_column(self, position), rows ? own->items[row] : own,
+            PL_TRY(add_cell(call, pl_view_column(self, position), rows ? own->items[row] : own,
                             &cells, err));
     }
     PL_AUTO plait_value *list = NULL, *unnamed = NULL;

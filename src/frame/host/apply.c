@@ -18,6 +18,7 @@
 #include "frame/host/margin.h"
 #include "frame/method.h"
 #include "frame/order/divisions.h"
+#include "frame/planner.h"
 #include "frame/query.h"
 
 typedef struct applying {
@@ -28,7 +29,8 @@ typedef struct applying {
     pl_values inputs; /* streams */
     pl_margin margins[2];
     bool together;
-    bool rows_moved; /* so a result that was kept for a partition is not for these rows */
+    bool only_recalls; /* it has not been given its inputs */
+    bool rows_moved;   /* so a result that was kept for a partition is not for these rows */
     /* For each output, its position in the result, or the complement of that in the first input. */
     PL_ARRAY(int64_t) sources;
 } applying;
@@ -135,6 +137,8 @@ static plait_status read_partition(const pl_stream *base, pl_reader *unused, siz
     size_t added[2] = {0};
     if (!self->rows_moved)
         PL_TRY(pl_user_function_recall(self->function, partition, self->stream.run, &result, err));
+    if (!result && self->only_recalls)
+        return pl_fail(err, PLAIT_NOT_FOUND, "no result was kept for partition %zu", partition);
     if (self->inputs.count && (by_position || !result))
         PL_TRY(read_input(self, 0, partition, added, &input, err));
     if (by_position && (!input || !input->rows))
@@ -170,7 +174,7 @@ static plait_status read_margins(const plait_value *params, pl_margin margins[2]
     return pl_margin_read(pl_arg(params, "after"), type, &margins[1], err);
 }
 
-/* A stream without a schema or outputs as yet. */
+/* A stream without a schema or outputs as yet. With NULL `inputs` it cannot call the function. */
 static plait_status start_applying(const plait_value *params, size_t partitions,
                                    pl_stream *const *inputs, const pl_run *run, applying **out,
                                    plait_error *err)
@@ -187,7 +191,8 @@ static plait_status start_applying(const plait_value *params, size_t partitions,
     self->together = pl_arg(params, "together") == &pl_true;
     PL_TRY(read_margins(params, self->margins, err));
     bool overlaps = pl_arg(params, "before") || pl_arg(params, "after");
-    for (size_t i = 0; i < frames_of(params)->count; i++) {
+    self->only_recalls = frames_of(params)->count && !inputs;
+    for (size_t i = 0; inputs && i < frames_of(params)->count; i++) {
         PL_AUTO pl_stream *input = NULL;
         bool broadcast = inputs[i]->partition_count < partitions;
         if (broadcast || (overlaps && inputs[i]->blocking))
@@ -213,6 +218,9 @@ static bool is_carried(const pl_step *step, size_t output)
 static plait_status plan(pl_step *step, pl_planner *planner, plait_error *err)
 {
     const plait_value *params = step->node->params;
+    if (planner->run->only_recalls && step->node->kind->role == PL_ORIGINATES &&
+        pl_user_function_has_results(function_of(params)))
+        return PLAIT_OK;
     for (size_t i = 0; i < frames_of(params)->count; i++) {
         PL_VALUES(exprs);
         PL_TRY(pl_piece_exprs(input_view(params, i), &exprs, err));
@@ -270,12 +278,16 @@ static const pl_node_kind python_kinds[] = KINDS("python"), callback_kinds[] = K
 
 /* Methods */
 
+/* How far the search for a result with rows has come. */
+typedef struct search {
+    size_t partition, partitions;
+    bool called;
+} search;
+
 /* Runs the function until a result has rows, skipping partitions that have none. */
-static plait_status look_ahead(const plait_value *params, size_t partitions, const pl_run *run,
-                               plait_error *err)
+static plait_status find_rows(const plait_value *params, search *at, const pl_run *run,
+                              plait_error *err)
 {
-    pl_run ahead = *run;
-    ahead.looks_ahead = true;
     size_t count = frames_of(params)->count;
     PL_VALUES(exprs);
     PL_AUTO_FREE pl_need *needs = NULL;
@@ -289,30 +301,42 @@ static plait_status look_ahead(const plait_value *params, size_t partitions, con
         needs[i].exprs = PL_EXPRS(exprs.at) + first;
     PL_AUTO pl_query *query = NULL;
     PL_VALUES(inputs);
-    PL_TRY(pl_query_plan(needs, count, &ahead, &query, err));
+    PL_TRY(pl_query_plan(needs, count, run, &query, err));
     for (size_t i = 0; i < count; i++) {
         PL_AUTO pl_stream *input = NULL;
         PL_TRY(pl_query_outcome(query, pl_query_open(query, i, &input, err), err));
         PL_TRY(pl_values_add(&inputs, input, err));
     }
     PL_AUTO applying *self = NULL;
-    PL_TRY(start_applying(params, partitions, (pl_stream **)inputs.at, &ahead, &self, err));
-    bool called = false;
-    for (size_t partition = 0; partition < partitions; partition++) {
+    PL_TRY(start_applying(params, at->partitions, (pl_stream **)inputs.at, run, &self, err));
+    for (; at->partition < at->partitions; at->partition++) {
         PL_AUTO plait_table *input = NULL;
         PL_AUTO plait_table *result = NULL;
         size_t added[2] = {0};
         if (count)
-            PL_TRY(
-                pl_query_outcome(query, read_input(self, 0, partition, added, &input, err), err));
-        if (input && !input->rows && (called || partition + 1 < partitions))
+            PL_TRY(pl_query_outcome(query, read_input(self, 0, at->partition, added, &input, err),
+                                    err));
+        if (input && !input->rows && (at->called || at->partition + 1 < at->partitions))
             continue;
-        PL_TRY(call_function(self, partition, input, added, &result, err));
+        PL_TRY(call_function(self, at->partition, input, added, &result, err));
         if (result->rows)
             break;
-        called = true;
+        at->called = true;
     }
     return PLAIT_OK;
+}
+
+/* In a chain of functions, the result that the last one kept is usually enough, so nothing before
+ * that one is planned at first. */
+static plait_status look_ahead(const plait_value *params, size_t partitions, const pl_run *run,
+                               plait_error *err)
+{
+    search at = {.partitions = partitions};
+    pl_run ahead = *run;
+    ahead.looks_ahead = ahead.only_recalls = true;
+    plait_status status = find_rows(params, &at, &ahead, err);
+    ahead.only_recalls = false;
+    return status == PLAIT_NOT_FOUND ? find_rows(params, &at, &ahead, err) : status;
 }
 
 static plait_status count_partitions(const plait_value *args, size_t *out, plait_error *err)

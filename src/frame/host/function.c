@@ -72,6 +72,12 @@ static plait_status read_back(const pl_stream *kept, const pl_run *run, plait_ta
     return pl_collect(stream, out, err);
 }
 
+bool pl_user_function_has_results(pl_user_function *self)
+{
+    LOCKED(self);
+    return self->waiting.count;
+}
+
 plait_status pl_user_function_recall(pl_user_function *self, size_t partition, const pl_run *run,
                                      plait_table **out, plait_error *err)
 {

@@ -23,6 +23,7 @@ bool pl_user_function_is_positional(const pl_user_function *function);
 /* The schema as now known, which has no table if nothing is. */
 pl_piece pl_user_function_schema(pl_user_function *function);
 
+bool pl_user_function_has_results(pl_user_function *function);
 /* The result that waits for `partition`, or NULL. It is given once, unless `run` looks ahead. */
 plait_status pl_user_function_recall(pl_user_function *function, size_t partition,
                                      const pl_run *run, plait_table **out, plait_error *err);

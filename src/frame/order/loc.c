@@ -4,6 +4,7 @@
 #include "frame/nodes.h"
 #include "frame/order/divisions.h"
 #include "frame/order/order.h"
+#include "frame/result.h"
 #include "kernel/calendar.h"
 #include "kernel/convert.h"
 #include "kernel/format.h"

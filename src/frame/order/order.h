@@ -58,9 +58,6 @@ plait_status pl_frame_partitions(const pl_view *view, size_t first, size_t end, 
 plait_status pl_frame_pick(const pl_view *view, const pl_expr *key, const pl_vec *labels,
                            bool positions, plait_value **out, plait_error *err);
 
-/* Computes `expr`, an expression as for pl_frame_scalar(), and gives it as pl_vec_get() does. */
-plait_status pl_compute_value(const pl_expr *expr, const pl_run *run, plait_value **out,
-                              plait_error *err);
 /* Counts `rows` now. */
 plait_status pl_compute_length(const pl_node *rows, const pl_run *run, int64_t *out,
                                plait_error *err);

@@ -15,16 +15,6 @@ plait_status pl_with_stream(const pl_node *rows, pl_expr *const *exprs, size_t c
     return pl_query_outcome(query, status == PLAIT_OK ? use(stream, context, err) : status, err);
 }
 
-plait_status pl_compute_value(const pl_expr *expr, const pl_run *run, plait_value **out,
-                              plait_error *err)
-{
-    PL_AUTO plait_value *scalar = NULL;
-    PL_AUTO plait_table *table = NULL;
-    PL_TRY(pl_frame_scalar(expr, &scalar, err));
-    PL_TRY(pl_view_compute(&pl_as_frame(scalar)->view, run, &table, err));
-    return pl_vec_get(table->chunks.at[0].columns[0], 0, out, err);
-}
-
 plait_status pl_compute_length(const pl_node *rows, const pl_run *run, int64_t *out,
                                plait_error *err)
 {

@@ -47,6 +47,7 @@ static plait_status window_of(const pl_subject *subject, const plait_value *args
         return pl_fail(err, PLAIT_INVALID, "options must be a dict, not %s", PL_SHOW(options));
     bool masked = (*inout)->type->missing == PL_NULLABLE && pl_is_numeric((*inout)->type);
     PL_TRY(pl_window_column(subject->node, name, *inout, NULL, options, inout, err));
+    PL_TRY(pl_guard_total(subject->selection.call, inout, err));
     if (!masked || strcmp(name, "rank") != 0)
         return PLAIT_OK;
     const plait_value *ties = pl_arg(options, "method");
@@ -74,7 +75,10 @@ static plait_status shift_of(const pl_subject *subject, const plait_value *args,
         PL_AUTO pl_expr *reached = NULL;
         PL_TRY(pl_expr_of(&pl_true, &reached, err));
         PL_TRY(shift_rows(subject, args, reached, &reached, err));
-        return PL_FORMULA(inout, err, "where(a, notna(b), c)", *inout, reached, fill);
+        return PL_FORMULA(inout, err,
+                          (*inout)->type->id == PLAIT_BOOL ? "whole(where(a, notna(b), c))"
+                                                           : "where(a, notna(b), c)",
+                          *inout, reached, fill);
     }
     const plait_type *type = (*inout)->type;
     if (!pl_is_integer(type) || type->missing != PL_NUMPY || (periods && !periods->integer))

@@ -173,8 +173,7 @@ static plait_status aggregate_nothing(const pl_call *call, pl_view view, plait_v
 static bool depends_on_order(const plait_value *how)
 {
     bool any = how && (pl_is_text(how, "first") || pl_is_text(how, "last"));
-    for (size_t i = 0;
-         how && (pl_is_sequence(how) || how->kind == PLAIT_KIND_MAP) && i < how->count; i++)
+    for (size_t i = 0; pl_is_collection(how) && i < how->count; i++)
         any |= depends_on_order(how->items[i]);
     return any;
 }
