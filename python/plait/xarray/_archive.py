@@ -84,8 +84,11 @@ def _joined(parts: Sequence[Any], like: xr.Variable, dim: Hashable, chunks: Any)
     else:
         wanted = chunks.get(dim) if isinstance(chunks, dict) else chunks
         wanted = wanted or like.encoding.get("preferred_chunks", {}).get(dim, -1)
-        each = (*like.chunks[:axis], wanted, *like.chunks[axis + 1 :])
-        data = da.concatenate([da.asarray(part).rechunk(each) for part in parts], axis)
+        lengths = da.normalize_chunks(wanted, [part.shape[axis] for part in parts])
+        along = tuple(itertools.chain(*lengths))
+        data = da.concatenate(parts, axis).rechunk(
+            (*like.chunks[:axis], along, *like.chunks[axis + 1 :])
+        )
     return xr.Variable(like.dims, data, like.attrs, like.encoding)
 
 

@@ -282,6 +282,21 @@ plait_status nc_hdf5_open(nc_variable *variable, const char *name, plait_error *
 
 /* Listing */
 
+/* The file, and then its first data sets. Opening one again is quick while it is open. */
+typedef struct held {
+    pl_ref ref;
+    hid_t ids[64];
+    size_t count;
+} held;
+
+static void close_held(void *object)
+{
+    held *self = object;
+    H5_LOCKED;
+    while (self->count)
+        h5_close(&self->ids[--self->count]);
+}
+
 typedef struct listing {
     pl_netcdf_listing *out;
     plait_status status;
@@ -294,6 +309,9 @@ static plait_status list_object(hid_t root, const char *path, pl_netcdf_listing 
     H5_AUTO hid_t object = H5Oopen(root, path, H5P_DEFAULT);
     if (object < 0)
         return h5_failure(err);
+    held *kept = out->held;
+    if (kept->count < PL_COUNT(kept->ids) && H5Iinc_ref(object) > 0)
+        kept->ids[kept->count++] = object;
     if (H5Iget_type(object) != H5I_DATASET || is_only_a_dimension(object))
         return PLAIT_OK;
     H5_AUTO hid_t type = H5Dget_type(object);
@@ -319,23 +337,13 @@ static herr_t visit_link(hid_t root, const char *path, const H5L_info_t *link, v
     return self->status ? -1 : 0;
 }
 
-typedef struct held_file {
-    pl_ref ref;
-    hid_t id;
-} held_file;
-
-static void close_held(void *self)
-{
-    H5_LOCKED;
-    h5_close(&((held_file *)self)->id);
-}
-
 plait_status nc_hdf5_list(const pl_file *file, pl_netcdf_listing *out, plait_error *err)
 {
-    PL_TRY(PL_REF_NEW((held_file **)&out->held, close_held, err));
+    PL_TRY(PL_REF_NEW((held **)&out->held, close_held, err));
     H5_LOCKED;
-    PL_TRY(h5_open(file, &((held_file *)out->held)->id, err));
-    hid_t root = ((held_file *)out->held)->id;
+    held *kept = out->held;
+    PL_TRY(h5_open(file, &kept->ids[kept->count++], err));
+    hid_t root = kept->ids[0];
     listing found = {out, PLAIT_OK, err};
     if (H5Lvisit(root, H5_INDEX_NAME, H5_ITER_INC, visit_link, &found) < 0)
         return found.status ?: h5_failure(err);

@@ -121,10 +121,13 @@ static plait_status push_base(piece *self, stage *first)
     PL_BLOCK_ROOM(room, self->base);
     const void *lanes[PLAIT_MAX_LANES];
     size_t block = pl_iter_block(self->base);
+    /* Filters and flat maps take an item at a time, so the processor's own prefetching keeps up. */
+    bool outruns_memory = !first->adaptor || first->adaptor->kind_ == PL_ITER_FOLD;
     for (size_t at = self->start; at < self->end && !plait_consumer_full(first->consumer);
          at += block) {
         block = PL_MIN(block, self->end - at);
-        pl_iter_prefetch(self->base, at + block, block);
+        if (outruns_memory)
+            pl_iter_prefetch(self->base, at + block, block);
         PL_TRY(pl_iter_fetch(self->base, at, block, room, lanes, first->err));
         PL_TRY(push(first, lanes, block));
     }
