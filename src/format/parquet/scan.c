@@ -186,7 +186,9 @@ plait_status pq_dataset_scan(pl_source *source, const pl_scan *wanted, pl_stream
         scan->stream.blocking |= files->at[i]->store->blocking;
     scan->stream.remote = scan->stream.blocking;
     size_t threads = plait_pool_threads(wanted->run->pool);
-    size_t most_bytes = scan->stream.remote ? MOST_REMOTE_BYTES : MOST_BYTES;
+    /* However many columns there are, a morsel should hold a whole page of each. */
+    size_t most_bytes = PL_MAX(scan->stream.remote ? MOST_REMOTE_BYTES : MOST_BYTES,
+                               wanted->width * PAGE_ROWS * sizeof(double));
     scan->morsel_bytes = PL_MIN(most_bytes, pl_memory_limit() / MORSELS_IN_BUDGET / threads);
     PL_TRY(find_survivors(scan, &groups, err));
     PL_TRY(cut_morsels(scan, &groups, wanted->preview, err));
