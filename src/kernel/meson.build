@@ -6,6 +6,7 @@ simd_sources += files(
   'cast.simd.c',
   'compare.simd.c',
   'dates.simd.c',
+  'format_doubles.simd.c',
   'mask.simd.c',
   'sieve.simd.c',
 )

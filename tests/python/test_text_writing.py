@@ -228,3 +228,13 @@ def test_json_dates_are_not_guessed(tmp_path):
     assert dd.read_json(path, dayfirst=True).compute().date[0] == pd.Timestamp("2024-02-01")
     with pytest.raises(ValueError, match="do not all have the day first"):
         dd.read_json(dated_json(tmp_path, ["13/02/2024", "02/13/2024"]))
+
+
+def test_floats_on_the_edges_of_their_intervals_are_written_as_python_does(tmp_path):
+    rng, count = np.random.default_rng(0), 20_000
+    few_bits = rng.integers(1, 2 ** rng.integers(1, 54, count))
+    few_digits = rng.integers(1, 10 ** rng.integers(1, 17, count))
+    numbers = (few_bits * 2.0 ** rng.integers(-70, 70, count)).tolist()
+    numbers += [float(f"{digits}e{rng.integers(-30, 30)}") for digits in few_digits]
+    text = as_csv(pd.DataFrame({"x": numbers}), tmp_path / "out.csv", index=False, header=False)
+    assert text.decode().split() == [repr(number) for number in numbers]
