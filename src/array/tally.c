@@ -30,14 +30,19 @@ static plait_status tally_tile(void *context, const pl_region *part, const int64
     return PLAIT_OK;
 }
 
+/* The cells of `cut` that are pieces. Empty ones at either end of an axis are not. */
+static void list_pieces(const pl_array *codes, const pl_grouping *cut, pl_box *all, pl_cells *out)
+{
+    memcpy(all->count, codes->shape, sizeof all->count);
+    pl_cells_of(codes->rank, &cut->groups, all, codes->order, out);
+}
+
 static void find_piece(const pl_array *array, int64_t number, pl_region *out)
 {
-    const pl_array *codes = pl_array_input(array, 0);
     pl_box all = {0};
     pl_cells pieces;
-    memcpy(all.count, codes->shape, sizeof all.count);
-    pl_cells_of(codes->rank, &((const pl_grouped *)array->detail)->grouping.groups, &all,
-                codes->order, &pieces);
+    list_pieces(pl_array_input(array, 0), &((const pl_grouped *)array->detail)->grouping, &all,
+                &pieces);
     pl_cells_region(&pieces, number, out);
 }
 
@@ -85,8 +90,11 @@ pl_array *pl_tally(pl_builder *b, pl_array *codes, pl_array *weights, int64_t bi
     pl_grouping cut = {PL_ALL_AXES(codes->rank)};
     int64_t piece = PL_MAX(PL_MAX(pl_array_size(codes) / 32, PL_TASK_SIZE), 8 * bins);
     pl_cut(b, inputs[0], cut.axes, piece, 8 * piece, &cut.groups);
-    for (size_t axis = 0; axis < codes->rank; axis++)
-        draft.shape[0] *= (int64_t)pl_cell_count(cut.groups.along[axis]);
+    if (b->status)
+        return pl_stand_in();
+    pl_cells pieces;
+    list_pieces(inputs[0], &cut, &(pl_box){0}, &pieces);
+    draft.shape[0] = (int64_t)pieces.total;
     draft.blocks.along[0] = pl_edges_regular(b, draft.shape[0], 1);
     draft.detail = pl_grouped_new(b, sizeof(pl_grouped), &cut);
     return pl_reduce(b, pl_array_new(b, &draft, inputs, weights ? 2 : 1, NULL, 0), "sum", 1);

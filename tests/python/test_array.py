@@ -351,3 +351,12 @@ def test_membership_of_few_and_many_values(count, dtype):
     values[0] = 0 if dtype == "i2" else "nan" if dtype == "f4" else "NaT"
     wanted = values[: 2 * count : 2]
     np.testing.assert_array_equal(da.isin(values, wanted).compute(), np.isin(values, wanted))
+
+
+def test_counting_what_a_mask_leaves_of_a_long_array():
+    def counts(x):
+        kept = x[(x > 300_000) & (x < 900_000)]  # so the first and last blocks are empty
+        return np.bincount(kept % 10), np.histogram(kept, 7, (0, 1_200_000))[0]
+
+    found = da.compute(*counts(da.arange(1_200_000)))
+    np.testing.assert_equal(found, counts(np.arange(1_200_000)))
