@@ -72,6 +72,16 @@ def test_many_folders_get_few_row_groups(stored, tmp_path):
         assert pq.read_table(file, columns=["id"])["id"].to_pylist() == rows.id.tolist()
 
 
+def test_row_groups_that_wait_count_with_their_dictionaries(tmp_path):
+    rows = np.arange(1_500_000)
+    table = pd.DataFrame({f"x{i}": (rows * 7919 + i) % 3001 / 7 for i in range(3)})
+    table.assign(shop=rows % 300).to_parquet(tmp_path / "in.parquet", row_group_size=50_000)
+    with plait.config.set({"memory-limit": "24MB", "threads": 2}):
+        dd.read_parquet(tmp_path / "in.parquet").to_parquet(tmp_path / "out", partition_on="shop")
+    (file,) = (tmp_path / "out" / "shop=7").iterdir()
+    assert pq.read_table(file, columns=["x1"])["x1"].to_pylist() == table.x1[7::300].tolist()
+
+
 def forget_peak():
     """Gives the bytes that are resident now."""
     Path("/proc/self/clear_refs").write_text("5")

@@ -27,6 +27,7 @@ enum {
 typedef struct parcel {
     plait_value *folder; /* NULL without keys */
     pl_piece *piece;
+    size_t size; /* in memory: a piece keeps the room that its encoder set aside */
 } parcel;
 
 typedef struct task {
@@ -191,13 +192,13 @@ static plait_status flush(driver *all, size_t number, plait_error *err)
             continue;
         }
         parcel next = first->parcels.at[first->sent++];
-        size_t size = next.piece->bytes.count;
+
         pthread_mutex_unlock(&all->lock);
         status = write_parcel(all, number, next, err);
         pl_release(next.folder);
         pl_release(next.piece);
         pthread_mutex_lock(&all->lock);
-        all->backlog -= size;
+        all->backlog -= next.size;
         pthread_cond_broadcast(&all->changed);
     }
     if (status == PLAIT_OK && part->claimed && !part->first) {
@@ -269,12 +270,14 @@ static plait_status send_piece(worker *self, const plait_value *folder, plait_er
     PL_AUTO pl_piece *piece = NULL;
     if (!self->encoder->rows)
         return PLAIT_OK;
+    size_t size = self->encoder->bytes;
     PL_TRY(self->encoder->cut(self->encoder, &piece, err));
+    size = PL_MAX(size, piece->bytes.count);
     pthread_mutex_lock(&all->lock);
     plait_status status = PL_RESERVE(&mine->parcels.at, mine->parcels.count + 1, err);
     if (status == PLAIT_OK) {
-        all->backlog += piece->bytes.count;
-        mine->parcels.at[mine->parcels.count++] = (parcel){pl_retain(folder), PL_MOVE(piece)};
+        all->backlog += size;
+        mine->parcels.at[mine->parcels.count++] = (parcel){pl_retain(folder), PL_MOVE(piece), size};
         status = flush(all, self->partition, err);
     }
     while (status == PLAIT_OK && !all->failed && all->backlog > all->most_backlog &&
@@ -313,9 +316,7 @@ static plait_status encode(void *context, const plait_value *folder, const pl_ba
         PL_VECS(slices);
         PL_TRY(check(self->all, err));
         if (rows < batch->rows)
-            PL_TRY(pl_vecs_new(&slices, batch->width, err));
-        for (size_t i = 0; i < slices.count; i++)
-            PL_TRY(pl_vec_slice(batch->columns[i], first, rows, &slices.at[i], err));
+            PL_TRY(pl_batch_slice(batch, first, rows, &slices, err));
         PL_TRY(encoder->add(
             encoder, &(pl_batch){rows, batch->width, slices.at ? slices.at : batch->columns}, err));
         if (encoder->rows == most_rows || encoder->bytes >= self->all->most_bytes)
