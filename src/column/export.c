@@ -283,9 +283,10 @@ static plait_status fit(pl_export *self, plait_error *err)
 
 /* Copying */
 
-static plait_status copy_cell(const target *to, cell *from, plait_error *err)
+static plait_status copy_cell(const target *to, const cell *from, plait_error *err)
 {
-    PL_AUTO pl_vec *vec = PL_MOVE(from->vec), *flat = NULL;
+    const pl_vec *vec = from->vec;
+    PL_AUTO pl_vec *flat = NULL;
     if (to->missing)
         pl_export_missing(vec, (bool *)to->missing->data + from->row);
     if (to->offsets) {
@@ -296,16 +297,23 @@ static plait_status copy_cell(const target *to, cell *from, plait_error *err)
     size_t width = pl_export_width(to->type, to->as);
     char *place = to->values->data + from->row * width;
     bool far = to->values->room > CACHED_BYTES;
-    if (!far && vec->encoding == PL_DICTIONARY && !vec->entries->valid && to->as == to->type->id &&
-        to->as <= PLAIT_FLOAT64) {
+    bool picked = vec->encoding == PL_DICTIONARY && !vec->entries->valid && to->as == to->type->id;
+    if (picked && far && width == 8 && to->type->width == 8) {
+        PL_DISPATCH(pl_gather_past_cache)(vec->entries->data, vec->codes, vec->length, place);
+        return PLAIT_OK;
+    }
+    if (picked && !far && to->as <= PLAIT_FLOAT64) {
         PL_DISPATCH(pl_gather)(to->type->width, vec->entries->data, vec->codes, vec->length, place);
         return PLAIT_OK;
     }
-    PL_TRY(pl_vec_flatten(vec, &flat, err));
-    if (far && to->as == to->type->id && !flat->valid)
-        PL_DISPATCH(pl_copy_past_cache)(flat->data, flat->length * width, place);
+    if (vec->encoding != PL_FLAT) {
+        PL_TRY(pl_vec_flatten(vec, &flat, err));
+        vec = flat;
+    }
+    if (far && to->as == to->type->id && !vec->valid)
+        PL_DISPATCH(pl_copy_past_cache)(vec->data, vec->length * width, place);
     else
-        pl_export_values(flat, to->as, place);
+        pl_export_values(vec, to->as, place);
     return PLAIT_OK;
 }
 
@@ -315,6 +323,7 @@ static plait_status copy_piece(pl_export *self, piece *from, plait_error *err)
     pthread_rwlock_rdlock(&self->moving);
     for (size_t i = 0; i < from->cells.count && status == PLAIT_OK; i++)
         status = copy_cell(&self->targets.at[i % self->targets.count], &from->cells.at[i], err);
+    PL_DISPATCH(pl_flush_past_cache)();
     pthread_rwlock_unlock(&self->moving);
     drop_piece(from);
     return status;
@@ -360,7 +369,10 @@ typedef struct leftover {
 static plait_status copy_leftover(void *leftovers, size_t index, plait_error *err)
 {
     const leftover *one = (leftover *)leftovers + index;
-    return copy_cell(one->to, one->from, err);
+    plait_status status = copy_cell(one->to, one->from, err);
+    PL_DISPATCH(pl_flush_past_cache)();
+    PL_REPLACE(&one->from->vec, NULL);
+    return status;
 }
 
 static plait_status copy_rest(pl_export *self, plait_error *err)

@@ -10,6 +10,12 @@ PL_SIMD_DECLARE(void, pl_gather,
 PL_SIMD_DECLARE(void, pl_fill, (size_t width, const void *element, size_t count, void *out));
 /* memcpy() to memory that will not be read soon, so is best kept out of the cache. */
 PL_SIMD_DECLARE(void, pl_copy_past_cache, (const void *from, size_t bytes, void *out));
+/* pl_gather() to such memory, of elements of 8 bytes. */
+PL_SIMD_DECLARE(void, pl_gather_past_cache,
+                (const void *from, const uint32_t *rows, size_t count, void *out));
+/* Ends a series of those two, before another thread may read what they wrote. It waits for memory,
+ * as any atomic operation between them would. */
+PL_SIMD_DECLARE(void, pl_flush_past_cache, (void));
 /* out[i] = first + i */
 PL_SIMD_DECLARE(void, pl_count_from, (int64_t first, size_t count, int64_t *out));
 /* out[i] = !isnan(values[i]), for floats of 2, 4 or 8 bytes. */

@@ -150,9 +150,37 @@ void PL_SIMD(pl_copy_past_cache)(const void *from, size_t bytes, void *out)
         _mm256_stream_si256(to, _mm256_loadu_si256(line));
         _mm256_stream_si256(to + 1, _mm256_loadu_si256(line + 1));
     }
-    _mm_sfence();
 #endif
     memcpy((char *)out + done, (const char *)from + done, bytes - done);
+}
+
+/* In one loop, so that waiting for reads and waiting for writes overlap. */
+void PL_SIMD(pl_gather_past_cache)(const void *from, const uint32_t *rows, size_t count, void *out)
+{
+    size_t done = 0;
+#if PL_AVX2
+    enum { LINE = PL_CACHE_LINE / 8, AHEAD = 16 * LINE };
+    done = PL_MIN(-(uintptr_t)out % PL_CACHE_LINE / 8, count);
+    gather(8, from, rows, done, out);
+    for (; done + LINE <= count; done += LINE) {
+        int64_t line[LINE];
+        __builtin_prefetch((const int64_t *)from + rows[PL_MIN(done + AHEAD, count - 1)]);
+        __builtin_prefetch((const int64_t *)from +
+                           rows[PL_MIN(done + AHEAD + LINE / 2, count - 1)]);
+        gather(8, from, rows + done, LINE, (char *)line);
+        __m256i *to = (__m256i *)((char *)out + done * 8);
+        _mm256_stream_si256(to, _mm256_setr_epi64x(line[0], line[1], line[2], line[3]));
+        _mm256_stream_si256(to + 1, _mm256_setr_epi64x(line[4], line[5], line[6], line[7]));
+    }
+#endif
+    gather(8, from, rows + done, count - done, (char *)out + done * 8);
+}
+
+void PL_SIMD(pl_flush_past_cache)(void)
+{
+#if PL_AVX2
+    _mm_sfence();
+#endif
 }
 
 void PL_SIMD(pl_count_from)(int64_t first, size_t count, int64_t *restrict out)

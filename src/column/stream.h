@@ -58,6 +58,7 @@ plait_status pl_batch_take(const pl_batch *batch, const uint32_t *rows, size_t c
  * which is also how a consumer that has had enough stops it. */
 typedef struct pl_consumer {
     plait_status (*take)(struct pl_consumer *self, const pl_batch *batch, plait_error *err);
+    bool only_copies; /* so a filter may leave its rows where they lie, as a dictionary */
 } pl_consumer;
 
 /* Passes the rows of `batch` to `to`, no more than a run's batch at a time. */

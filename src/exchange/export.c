@@ -22,6 +22,7 @@ static plait_status read_and_end(const pl_stream *base, pl_reader *input, size_t
                                  pl_consumer *to, plait_error *err)
 {
     const exporter *self = (const exporter *)base;
+    to->only_copies = true;
     PL_TRY(input->read(input, morsel, to, err));
     return pl_export_end_piece(self->arrays, morsel, err);
 }

@@ -40,6 +40,7 @@ struct pl_evaluator {
     size_t count;   /* rows that the slots hold */
     uint32_t *rows; /* where those are in the batch, if `narrowed` */
     bool narrowed;
+    bool points;      /* nothing but a copy follows, so taking rows only points at them */
     size_t passing;   /* how many of them have passed every predicate so far */
     uint8_t *mask;    /* which, if not all */
     uint8_t *scratch; /* as long as `mask` */
@@ -271,6 +272,26 @@ static bool must_narrow(const pl_evaluator *self, size_t next_phase)
            self->passing * (next->loads ? 3 : 16) < self->count;
 }
 
+/* Few rows are taken at once, so that they do not keep all the others in memory. */
+static plait_status take(const pl_evaluator *self, const pl_vec *vec, const uint32_t *rows,
+                         size_t count, pl_vec **out, plait_error *err)
+{
+    if (!self->points || vec->encoding != PL_FLAT || vec->valid || vec->type->width != 8 ||
+        !pl_is_numeric(vec->type) || count < vec->length / 4)
+        return pl_vec_take(vec, rows, count, out, err);
+    PL_TRY(pl_vec_dictionary(vec, count, out, err));
+    memcpy((*out)->codes, rows, count * sizeof *rows);
+    return PLAIT_OK;
+}
+
+static bool outputs_are_loaded(const pl_program *program)
+{
+    for (size_t i = 0; i < program->outputs.count; i++)
+        if (program->steps.at[program->outputs.at[i]].input == PL_NO_INPUT)
+            return false;
+    return true;
+}
+
 /* Keeps the rows of `mask` in the slots before `end`. */
 static plait_status narrow(pl_evaluator *self, size_t end, plait_error *err)
 {
@@ -285,14 +306,15 @@ static plait_status narrow(pl_evaluator *self, size_t end, plait_error *err)
         if (!live->value)
             continue;
         pl_vec *taken;
-        PL_TRY(pl_vec_take(live->value, kept, count, &taken, err));
+        PL_TRY(take(self, live->value, kept, count, &taken, err));
         clear_slot(live);
         live->value = taken;
     }
     return PLAIT_OK;
 }
 
-static plait_status filter(pl_evaluator *self, pl_loader *from, plait_error *err)
+static plait_status filter(pl_evaluator *self, pl_loader *from, const pl_consumer *to,
+                           plait_error *err)
 {
     const pl_program *program = self->program;
     PL_TRY(PL_RESERVE(&self->mask, self->count, err));
@@ -307,7 +329,9 @@ static plait_status filter(pl_evaluator *self, pl_loader *from, plait_error *err
             break;
         if (program->steps.at[done->result].last_phase == phase)
             clear_slot(&self->slots[done->result]);
-        if (phase + 2 == program->phases.count && !program->outputs.count)
+        bool last = phase + 2 == program->phases.count;
+        self->points = last && to->only_copies && outputs_are_loaded(program);
+        if (last && !program->outputs.count)
             self->count = self->passing; /* only their number is wanted */
         else if (must_narrow(self, phase + 1))
             PL_TRY(narrow(self, done->end, err));
@@ -320,7 +344,7 @@ static plait_status run_batch(pl_evaluator *self, pl_loader *from, pl_consumer *
 {
     const pl_program *program = self->program;
     if (pl_program_filters(program))
-        PL_TRY(filter(self, from, err));
+        PL_TRY(filter(self, from, to, err));
     if (!self->passing)
         return PLAIT_OK;
     PL_TRY(run_phase(self, program->phases.count - 1, from, err));
@@ -341,7 +365,7 @@ plait_status pl_evaluate(pl_evaluator *evaluator, size_t rows, pl_loader *from, 
     if (!rows)
         return PLAIT_OK;
     evaluator->count = evaluator->passing = rows;
-    evaluator->narrowed = false;
+    evaluator->narrowed = evaluator->points = false;
     plait_status status = run_batch(evaluator, from, to, err);
     for (size_t i = 0; i < evaluator->program->steps.count; i++)
         clear_slot(&evaluator->slots[i]);
@@ -353,14 +377,16 @@ plait_status pl_evaluate(pl_evaluator *evaluator, size_t rows, pl_loader *from, 
 typedef struct batch_loader {
     pl_loader loader;
     const pl_batch *batch;
+    const pl_evaluator *evaluator;
 } batch_loader;
 
 static plait_status load_from_batch(pl_loader *self, size_t input, const uint32_t *rows,
                                     size_t count, pl_vec **out, plait_error *err)
 {
-    const pl_vec *column = ((batch_loader *)self)->batch->columns[input];
+    const batch_loader *from = (batch_loader *)self;
+    const pl_vec *column = from->batch->columns[input];
     if (rows)
-        return pl_vec_take(column, rows, count, out, err);
+        return take(from->evaluator, column, rows, count, out, err);
     *out = pl_retain(column);
     return PLAIT_OK;
 }
@@ -373,7 +399,7 @@ static plait_status open_stage(void *program, void **local, plait_error *err)
 static plait_status apply_stage(void *program, void *evaluator, size_t morsel,
                                 const pl_batch *batch, pl_consumer *to, plait_error *err)
 {
-    batch_loader from = {{load_from_batch}, batch};
+    batch_loader from = {{load_from_batch}, batch, evaluator};
     return pl_evaluate(evaluator, batch->rows, &from.loader, to, err);
 }
 

@@ -45,6 +45,15 @@ def test_rows_of_any_number_arrive_in_order(kept):
     pd.testing.assert_frame_equal(frame[frame.kept].compute(), data[kept], check_index_type=False)
 
 
+def test_a_result_larger_than_the_cache_is_filtered_as_it_is_copied():
+    numbers = np.arange(1_800_001)
+    data = pd.DataFrame({"whole": numbers, "real": np.where(numbers % 11, numbers / 7, np.nan)})
+    frame = dd.from_pandas(data, npartitions=3)
+    with plait.config.set({"batch-rows": 1001}):
+        actual = frame[frame.whole % 3 > 0].compute()
+    pd.testing.assert_frame_equal(actual, data[data.whole % 3 > 0], check_index_type=False)
+
+
 def test_a_late_gap_changes_the_dtype_of_earlier_rows(tmp_path):
     gaps = NUMBERS == ROWS - 5000
     columns = {"small": (NUMBERS % 100).astype("int8"), "whole": NUMBERS, "flag": NUMBERS % 2 == 0}
