@@ -109,6 +109,14 @@ plait_status pl_map_with(const plait_value *args, const char *key, const void *v
     return plait_collection(PLAIT_KIND_MAP, items.at, items.count, out, err);
 }
 
+plait_status pl_map_set(plait_value **inout, const char *key, const void *value, plait_error *err)
+{
+    plait_value *changed;
+    PL_TRY(pl_map_with(*inout, key, value, &changed, err));
+    PL_REPLACE(inout, changed);
+    return PLAIT_OK;
+}
+
 plait_status pl_as_type(const plait_value *value, plait_type **out, plait_error *err)
 {
     if (value && value->kind == PLAIT_KIND_TEXT)

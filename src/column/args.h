@@ -21,6 +21,8 @@ plait_status pl_arg_choice(const plait_value *args, const char *key, const char 
 /* `args`, which may be NULL, with `key` set to `value`, or without it if `value` is NULL. */
 plait_status pl_map_with(const plait_value *args, const char *key, const void *value,
                          plait_value **out, plait_error *err);
+/* The same, in place of `*inout`. */
+plait_status pl_map_set(plait_value **inout, const char *key, const void *value, plait_error *err);
 
 /* A new reference to the type that `value` is or names. */
 plait_status pl_as_type(const plait_value *value, plait_type **out, plait_error *err);

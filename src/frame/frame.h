@@ -14,6 +14,12 @@ typedef enum pl_shape {
     PL_SCALAR, /* one column over the one row of pl_unit_node(), and no index */
 } pl_shape;
 
+static inline const char *pl_shape_name(pl_shape shape)
+{
+    static const char *const names[] = {"table", "series", "index", "scalar"};
+    return names[shape];
+}
+
 /* Borrowed parts, from which pl_frame_new() makes a frame: copy a frame's, and change some. */
 typedef struct pl_view {
     pl_shape shape;

@@ -12,9 +12,6 @@
 #include "frame/suspects.h"
 #include "frame/window/node.h"
 
-static const char *const shape_names[] = {
-    [PL_TABLE] = "table", [PL_SERIES] = "series", [PL_INDEX] = "index", [PL_SCALAR] = "scalar"};
-
 /* A MAP from the positions of columns to other types that pandas would give them: narrower
  * integers, if all the values fit, or objects. */
 static plait_status pandas_types(const pl_view *view, plait_value **out, plait_error *err)
@@ -42,7 +39,7 @@ static plait_status layout_of(const pl_view *view, const plait_table *table, siz
     PL_TRY(pandas_types(view, &others, err));
     return plait_build(
         out, err, "{s:s, s:v, s:v, s:v, s:z, s:v, s:v, s:z, s:v, s:v, s:v}", "shape",
-        shape_names[view->shape], "labels", view->labels, "label_names", view->label_names,
+        pl_shape_name(view->shape), "labels", view->labels, "label_names", view->label_names,
         "index_names", view->index_names, "npartitions", view->rows->partition_count,
         "known_divisions", view->divisions ? &pl_true : &pl_false, "table", table, "rows", rows,
         "label_type", view->label_type, "pandas_types", others, "exported", exported);
@@ -58,12 +55,12 @@ const char *plait_frame_shape(const plait_value *value)
     const plait_frame *frame = pl_as_frame(value);
     while (frame && frame->successor)
         frame = frame->successor;
-    return frame ? shape_names[frame->view.shape] : NULL;
+    return frame ? pl_shape_name(frame->view.shape) : NULL;
 }
 
 static plait_status shape(const pl_call *call, plait_value **out, plait_error *err)
 {
-    return plait_build(out, err, "s", shape_names[call->self->shape]);
+    return plait_build(out, err, "s", pl_shape_name(call->self->shape));
 }
 
 static plait_status schema(const pl_call *call, plait_value **out, plait_error *err)

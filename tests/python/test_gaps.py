@@ -119,6 +119,7 @@ HUGE = {
     "cumsum": lambda d: d.huge.cumsum(),
     "cumprod": lambda d: (d.word + 2).cumprod(),
     "along rows": lambda d: d[["huge", "big"]].prod(axis=1),
+    "cumprod along rows": lambda d: d[["huge", "big"]].cumprod(axis=1).big,
     "mean along rows": lambda d: d[["huge", "huge", "huge"]].mean(axis=1),
 }
 

@@ -255,9 +255,7 @@ static plait_status cut_rule(pl_typing *call, plait_error *err)
     if (op == SPLIT && pattern && pattern->kind == PLAIT_KIND_TEXT &&
         !pl_arg(call->options, "regex")) {
         bool regex = pl_count_characters(pl_text_option(call->options, "pat", "")) != 1;
-        plait_value *options;
-        PL_TRY(pl_map_with(call->options, "regex", regex ? &pl_true : &pl_false, &options, err));
-        PL_REPLACE(&call->options, options);
+        PL_TRY(pl_map_set(&call->options, "regex", regex ? &pl_true : &pl_false, err));
     }
     size_t groups = 0;
     if (pattern || op >= EXTRACT)

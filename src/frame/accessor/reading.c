@@ -16,15 +16,6 @@ static void reading_drop(reading *self)
     pl_release(self->options);
 }
 
-static plait_status set_option(reading *self, const char *key, const plait_value *value,
-                               plait_error *err)
-{
-    plait_value *options;
-    PL_TRY(pl_map_with(self->options, key, value, &options, err));
-    PL_REPLACE(&self->options, options);
-    return PLAIT_OK;
-}
-
 /* The first value for which the formula, of the column `a` and of `b`, is true. */
 static plait_status find(const reading *self, const char *formula, const plait_value *b,
                          plait_value **out, plait_error *err)
@@ -56,7 +47,7 @@ static plait_status like_first_text(reading *self, bool dates, plait_error *err)
         PL_TRY(pl_list(passed.at, passed.count, &list, err));
         PL_TRY(find(self, next_candidate, list, &like, err));
         if (!like || !dates || is_date(like))
-            return set_option(self, "like", like, err);
+            return pl_map_set(&self->options, "like", like, err);
         if (passed.count == MAX_PLACEHOLDERS)
             return pl_fail(
                 err, PLAIT_INVALID,
@@ -72,7 +63,7 @@ static plait_status like_any_fraction(reading *self, plait_error *err)
     PL_TRY(find(self, "a > floor(a)", NULL, &like, err));
     if (!like)
         PL_TRY(plait_build(&like, err, "i", 0));
-    return set_option(self, "like", like, err);
+    return pl_map_set(&self->options, "like", like, err);
 }
 
 /* Tries int64, and then whatever the first misfit needs. */
@@ -91,7 +82,7 @@ static plait_status examine_numbers(reading *self, plait_error *err)
     if (misfit && misfit->kind == PLAIT_KIND_TEXT &&
         pl_parse_uint64(misfit->text, misfit->count, &large))
         PL_TRY(find(self, misfits, misfit, &second, err));
-    return set_option(self, "like", second ? NULL : misfit ? misfit : like, err);
+    return pl_map_set(&self->options, "like", second ? NULL : misfit ? misfit : like, err);
 }
 
 static plait_status find_example(reading *self, bool dates, plait_error *err)
@@ -133,7 +124,7 @@ static plait_status choose_order(reading *self, plait_error *err)
                 like, &telling, err));
     if (telling)
         pl_parse_spelled_date(PL_ORDER_UNKNOWN, telling->text, telling->count, &clue, &time);
-    return set_option(self, "dayfirst", clue == PL_DAY_FIRST ? &pl_true : &pl_false, err);
+    return pl_map_set(&self->options, "dayfirst", clue == PL_DAY_FIRST ? &pl_true : &pl_false, err);
 }
 
 static plait_status examine_times(reading *self, plait_error *err)

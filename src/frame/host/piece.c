@@ -4,9 +4,6 @@
 
 #include "kernel/convert.h"
 
-static const char *const shape_names[] = {
-    [PL_TABLE] = "table", [PL_SERIES] = "series", [PL_INDEX] = "index", [PL_SCALAR] = "scalar"};
-
 void pl_piece_drop(pl_piece *piece)
 {
     PL_REPLACE(&piece->table, NULL);
@@ -54,7 +51,7 @@ plait_status pl_piece_layout(const pl_view *view, const plait_table *table, plai
     PL_TRY(pl_values_extend(&labels, view->labels->items, view->labels->count, err));
     PL_TRY(labelled(table, 0, &labels, levels, &own, err));
     return plait_build(out, err, "{s:s, s:v, s:v, s:v, s:v, s:z}", "shape",
-                       shape_names[view->shape], "labels", view->labels, "label_names",
+                       pl_shape_name(view->shape), "labels", view->labels, "label_names",
                        view->label_names, "index_names", view->index_names, "table", own, "rows",
                        own->rows);
 }
@@ -104,7 +101,7 @@ plait_status pl_piece_read(const plait_value *given, bool indexed, pl_piece *out
 plait_status pl_piece_write(const pl_piece *piece, plait_value **out, plait_error *err)
 {
     return plait_build(out, err, "{s:v, s:s, s:v}", "table", piece->table, "shape",
-                       shape_names[piece->shape], "label_names", piece->label_names);
+                       pl_shape_name(piece->shape), "label_names", piece->label_names);
 }
 
 plait_status pl_piece_schema(const pl_piece *like, plait_value *const *types, pl_piece *out,
@@ -151,7 +148,7 @@ static void print_schema(const pl_piece *piece, pl_bytes *out)
     enum { MAX_BYTES = 330 };
     const plait_table *table = piece->table;
     size_t start = out->count;
-    pl_bytes_printf(out, "%s (", shape_names[piece->shape]);
+    pl_bytes_printf(out, "%s (", pl_shape_name(piece->shape));
     for (size_t i = 0; i < table->types->count && out->count - start < MAX_BYTES; i++)
         pl_bytes_printf(out, "%s%s%s: %s", i ? ", " : "", i < table->index_levels ? "index " : "",
                         PL_SHOW(table->labels->items[i]), pl_table_type(table, i)->name);

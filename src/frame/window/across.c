@@ -1,5 +1,6 @@
 /* The methods of axis=1, which run along each row. They need no other rows, so are expressions. */
 #include "frame/formula.h"
+#include "frame/suspects.h"
 #include "frame/window/methods.h"
 
 /* In each formula `a` is a column, and `b` what the columns before it have come to. */
@@ -22,9 +23,10 @@ static const runner runners[] = {
 };
 
 /* Appends the view's columns in their common type, which is 64 bits wide if it `adds` integers. */
-static plait_status unify_columns(const pl_view *view, bool adds, pl_values *out, plait_error *err)
+static plait_status unify_columns(const pl_view *view, const plait_type *least, bool adds,
+                                  pl_values *out, plait_error *err)
 {
-    PL_AUTO plait_type *common = pl_type(PLAIT_NULL);
+    PL_AUTO plait_type *common = pl_retain(least);
     for (size_t c = 0; c < view->columns->count; c++) {
         plait_type *wider;
         PL_TRY(pl_type_common(common, pl_view_column(view, c)->type, &wider, err));
@@ -43,10 +45,10 @@ static plait_status unify_columns(const pl_view *view, bool adds, pl_values *out
     return PLAIT_OK;
 }
 
-static plait_status run_along(const runner *how, const pl_view *view, pl_values *out,
-                              plait_error *err)
+static plait_status run_as(const runner *how, const pl_view *view, const plait_type *least,
+                           pl_values *out, plait_error *err)
 {
-    PL_TRY(unify_columns(view, how->adds, out, err));
+    PL_TRY(unify_columns(view, least, how->adds, out, err));
     PL_AUTO pl_expr *so_far = NULL;
     for (size_t i = 0; i < out->count; i++) {
         size_t c = strcmp(how->name, "bfill") == 0 ? out->count - 1 - i : i;
@@ -54,6 +56,23 @@ static plait_status run_along(const runner *how, const pl_view *view, pl_values 
         PL_TRY(PL_FORMULA(&so_far, err, i ? how->step : "a", *column, so_far));
         PL_TRY(PL_FORMULA(column, err, how->result, *column, so_far));
     }
+    return PLAIT_OK;
+}
+
+static plait_status run_along(const runner *how, const pl_call *call, pl_values *out,
+                              plait_error *err)
+{
+    const plait_value *columns = call->self->columns;
+    bool suspect = false;
+    PL_TRY(run_as(how, call->self, pl_type(PLAIT_NULL), out, err));
+    if (how->adds && out->count && ((pl_expr *)out->at[0])->type->id == PLAIT_INT64)
+        PL_TRY(pl_needs_guard(call, columns->items, columns->count, &suspect, err));
+    if (!suspect)
+        return PLAIT_OK;
+    PL_VALUES(in_floats);
+    PL_TRY(run_as(how, call->self, pl_type(PLAIT_FLOAT64), &in_floats, err));
+    for (size_t c = 0; c < out->count; c++)
+        PL_TRY(pl_guard(call, (pl_expr *)in_floats.at[c], (pl_expr **)&out->at[c], err));
     return PLAIT_OK;
 }
 
@@ -86,7 +105,7 @@ plait_status pl_call_across(const pl_call *call, plait_value **out, plait_error 
         how++;
     PL_VALUES(results);
     if (how < runners + PL_COUNT(runners))
-        PL_TRY(run_along(how, call->self, &results, err));
+        PL_TRY(run_along(how, call, &results, err));
     else if (strcmp(name, "shift") == 0 || strcmp(name, "diff") == 0)
         PL_TRY(move_along(strcmp(name, "diff") == 0, periods, call->self, &results, err));
     else

@@ -26,15 +26,6 @@ static void drop_request(request *asked)
     pl_fields_drop(&asked->results);
 }
 
-static plait_status set_option(plait_value **options, const char *key, const plait_value *value,
-                               plait_error *err)
-{
-    plait_value *changed;
-    PL_TRY(pl_map_with(*options, key, value, &changed, err));
-    PL_REPLACE(options, changed);
-    return PLAIT_OK;
-}
-
 static plait_status read_window(request *asked, plait_error *err)
 {
     static const char *const shared[] = {"window", "min_periods", "center", "closed"};
@@ -44,7 +35,7 @@ static plait_status read_window(request *asked, plait_error *err)
         return pl_fail(err, PLAIT_INVALID, "options must be a dict");
     asked->on = pl_arg(args, "on");
     for (size_t i = 0; i < PL_COUNT(shared); i++)
-        PL_TRY(set_option(&asked->options, shared[i], pl_arg(args, shared[i]), err));
+        PL_TRY(pl_map_set(&asked->options, shared[i], pl_arg(args, shared[i]), err));
     if (!window || window->kind == PLAIT_KIND_INT)
         return PLAIT_OK;
     int64_t length;
@@ -53,7 +44,7 @@ static plait_status read_window(request *asked, plait_error *err)
     PL_TRY(
         pl_find_clock(asked->call->self, asked->on, "a window by time", &asked->clock, &name, err));
     PL_TRY(plait_build(&span, err, "l", length));
-    return set_option(&asked->options, "window", span, err);
+    return pl_map_set(&asked->options, "window", span, err);
 }
 
 /* Statistics */
@@ -86,7 +77,7 @@ static plait_status relate(const request *asked, const char *how, const pl_expr 
     PL_TRY(PL_FORMULA(&y, err, paired, other, *inout));
     PL_TRY(PL_FORMULA(&product, err, "a * b", x, y));
     PL_TRY(PL_FORMULA(&count, err, "isfinite(a)", product));
-    PL_TRY(set_option(&options, "ddof", NULL, err));
+    PL_TRY(pl_map_set(&options, "ddof", NULL, err));
     PL_AUTO pl_expr *mean_x = pl_retain(x), *mean_y = pl_retain(y);
     PL_TRY(call_function(asked, "mean", options, &mean_x, err));
     PL_TRY(call_function(asked, "mean", options, &mean_y, err));
@@ -114,7 +105,7 @@ static plait_status compute_statistic(const request *asked, const char *how, pl_
         PL_TRY(PL_FORMULA(inout, err, "convert(a, 'float64')", *inout));
     if (strcmp(how, "median") == 0) {
         PL_TRY(plait_build(&midpoint, err, "s", "midpoint"));
-        PL_TRY(set_option(&options, "interpolation", midpoint, err));
+        PL_TRY(pl_map_set(&options, "interpolation", midpoint, err));
         return call_function(asked, "quantile", options, inout, err);
     }
     if (strcmp(how, "sem") != 0)
@@ -122,7 +113,7 @@ static plait_status compute_statistic(const request *asked, const char *how, pl_
     PL_AUTO pl_expr *count = NULL;
     PL_TRY(PL_FORMULA(&count, err, "notna(a)", *inout));
     PL_TRY(call_function(asked, "std", options, inout, err));
-    PL_TRY(set_option(&options, "ddof", NULL, err));
+    PL_TRY(pl_map_set(&options, "ddof", NULL, err));
     PL_TRY(call_function(asked, "sum", options, &count, err));
     return PL_FORMULA(inout, err, "a / sqrt(b)", *inout, count);
 }
