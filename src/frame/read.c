@@ -285,10 +285,8 @@ static plait_status read_source(pl_source_open_fn *open, const char *const *for_
     PL_AUTO plait_value *source_args = pl_retain(call->args);
     PL_AUTO plait_value *scan_args = NULL;
     for (; *for_scan; for_scan++) {
-        PL_AUTO plait_value *more = PL_MOVE(source_args);
-        PL_AUTO plait_value *fewer = PL_MOVE(scan_args);
-        PL_TRY(pl_map_with(more, *for_scan, NULL, &source_args, err));
-        PL_TRY(pl_map_with(fewer, *for_scan, pl_arg(more, *for_scan), &scan_args, err));
+        PL_TRY(pl_map_set(&scan_args, *for_scan, pl_arg(source_args, *for_scan), err));
+        PL_TRY(pl_map_set(&source_args, *for_scan, NULL, err));
     }
     PL_AUTO pl_source *source = NULL;
     PL_AUTO plait_value *args = NULL;

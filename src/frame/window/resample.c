@@ -124,10 +124,8 @@ static plait_status aggregate(const pl_call *call, const pl_view *view, pl_expr 
                        count > 1, "dropna", count > 1 ? pl_arg(call->args, "dropna") : NULL, "sort",
                        "as_index", "split_out"));
     for (size_t i = 0; i < fixed->count; i += 2) {
-        plait_value *changed, *value = fixed->items[i + 1];
-        PL_TRY(pl_map_with(args, fixed->items[i]->text, pl_is_none(value) ? NULL : value, &changed,
-                           err));
-        PL_REPLACE(&args, changed);
+        const plait_value *value = fixed->items[i + 1];
+        PL_TRY(pl_map_set(&args, fixed->items[i]->text, pl_is_none(value) ? NULL : value, err));
     }
     PL_TRY(pl_invoke_on(view, "groupby", args, call->run, out, err));
     if (pl_as_frame(*out)->view.index->count == count)
