@@ -78,6 +78,3 @@ void pl_memory_trim(void);
 /* For tests: makes the allocation that is `countdown` from now fail, once. 0 disarms. Returns
  * what was left of the previous countdown. */
 long pl_memory_fail_after(long countdown);
-
-/* Reads sizes such as "512MB", "1.5 GiB" and "1000000". */
-plait_status pl_parse_bytes(const char *text, size_t *out, plait_error *err);

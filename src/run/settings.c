@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/cpu.h"
+#include "base/sizes.h"
 #include "column/stretch.h"
 #include "exchange/page.h"
 #include "storage/temporary.h"

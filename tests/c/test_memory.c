@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/ref.h"
+#include "base/sizes.h"
 
 static void sizes_are_read_with_their_units(void **state)
 {

@@ -11,6 +11,7 @@
 #include "../c/fault_queries.h"
 #include "../c/script.h"
 #include "array/method.h"
+#include "base/sizes.h"
 #include "kernel/frequency.h"
 #include "plan/serial.h"
 

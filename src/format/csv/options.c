@@ -1,5 +1,6 @@
 #include "format/csv/options.h"
 
+#include "base/sizes.h"
 #include "storage/file.h"
 
 static const char known[] = PL_STORE_ARGUMENTS

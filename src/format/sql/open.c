@@ -1,6 +1,7 @@
 /* Opening a table or a query: its columns, and the keys at which to cut it. */
 #include <math.h>
 
+#include "base/sizes.h"
 #include "column/args.h"
 #include "format/sql/relation.h"
 #include "format/sql/sql.h"

@@ -1,4 +1,5 @@
 /* Choosing and recutting partitions. */
+#include "base/sizes.h"
 #include "exchange/drain.h"
 #include "exchange/recut.h"
 #include "frame/nodes.h"
