@@ -246,6 +246,7 @@ def test_overwriting_the_input_loses_nothing(tmp_path, name):
     path, values = tmp_path / name, xr.Dataset({"v": (("t", "x"), np.arange(12.0).reshape(4, 3))})
     write, read = ("to_netcdf", px.open_dataset) if name == "a.nc" else ("to_zarr", px.open_zarr)
     getattr(values, write)(path)
+    path.chmod(0o750)
     with read(path) as old:
         failing = old.copy(data={"v": old.v.data.map_blocks(lambda block: 1 / 0, dtype=float)})
         with pytest.raises(ZeroDivisionError):
@@ -254,3 +255,4 @@ def test_overwriting_the_input_loses_nothing(tmp_path, name):
     with read(path) as new:
         xr.testing.assert_identical(new.compute(), values + 1)
     assert list(tmp_path.iterdir()) == [path]
+    assert path.stat().st_mode & 0o777 == 0o750

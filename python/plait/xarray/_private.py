@@ -214,8 +214,8 @@ def _to_netcdf(
     path = _replacing.replaceable(path_or_file) if whole and _is_ours(dataset) else None
     if path is None or not path.is_file() or options.get("multifile"):
         return original(dataset, path_or_file, *args, **options)
-    with _replacing.replacing(path) as hidden:
-        return original(dataset, hidden, **options)
+    _replacing.replace(path, lambda hidden: original(dataset, hidden, **options))
+    return None
 
 
 def _to_zarr(original: Any, dataset: Any, store: Any = None, *args: Any, **options: Any) -> Any:
@@ -223,8 +223,7 @@ def _to_zarr(original: Any, dataset: Any, store: Any = None, *args: Any, **optio
     path = _replacing.replaceable(store) if whole and _is_ours(dataset) else None
     if path is None or not path.is_dir():
         return original(dataset, store, *args, **options)
-    with _replacing.replacing(path) as hidden:
-        original(dataset, hidden, **options)
+    _replacing.replace(path, lambda hidden: original(dataset, hidden, **options))
     return xr.backends.ZarrStore.open_group(str(path), mode="r+")
 
 

@@ -2,39 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from plait import _engine, _native
+
 
 def replaceable(target: Any) -> Path | None:
-    """The local file or folder that `target` names, if there is one and it can be swapped."""
+    """The local file or folder that `target` names, if there is one."""
     if not isinstance(target, str | os.PathLike):
         return None
     path = Path(os.path.realpath(os.path.expanduser(target)))
-    is_plain = os.path.isfile(path) or (os.path.isdir(path) and not os.path.ismount(path))
-    return path if is_plain and all(os.access(p, os.W_OK) for p in (path, path.parent)) else None
+    return path if os.path.exists(path) and os.access(path, os.W_OK) else None
 
 
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes the place of `path` if all goes well."""
-    with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as hidden:
-        new, old = Path(hidden, path.name), Path(hidden, f"old-{path.name}")
-        yield new
-        shutil.copymode(path, new)
-        if new.is_file():
-            with new.open("rb") as written:
-                os.fsync(written.fileno())
-            new.replace(path)
-            return
-        try:
-            path.rename(old)
-            new.rename(path)
-        finally:
-            if not path.exists():
-                old.rename(path)
+def replace(path: Path, write: Callable[[Path], object]) -> None:
+    """Has `write` make a hidden file or folder, which replaces `path` if all goes well."""
+    is_folder = path.is_dir()
+
+    def fill(stage: str) -> None:
+        hidden = Path(stage) if is_folder else Path(stage, path.name)
+        write(hidden)
+        shutil.copymode(path, hidden)
+
+    folder = path if is_folder else path.parent
+    _engine.call("write_staged", folder=str(folder), write=_native.host(fill), replace=is_folder)

@@ -132,7 +132,30 @@ static plait_status write_share(const pl_call *call, plait_value **out, plait_er
     return pl_target_write_stream(&target, call, stream, file_format, out, err);
 }
 
+/* For the files of other libraries, which know nothing of outputs. */
+static plait_status write_staged(const pl_call *call, plait_value **out, plait_error *err)
+{
+    const char *folder = "";
+    bool replace = false;
+    PL_AUTO pl_output *output = NULL;
+    PL_AUTO plait_value *args = NULL, *result = NULL;
+    PL_TRY(pl_arg_text(call->args, "folder", &folder, err));
+    PL_TRY(pl_arg_bool(call->args, "replace", &replace, err));
+    PL_TRY(
+        pl_output_begin(folder, replace ? PL_OUTPUT_REPLACE : PL_OUTPUT_FILES, NULL, &output, err));
+    if (!pl_local_stage(output))
+        return pl_fail(err, PLAIT_UNSUPPORTED, "only a local folder can be staged");
+    PL_TRY(plait_build(&args, err, "[s]", pl_local_stage(output)));
+    PL_TRY(plait_host_call(plait_value_find(call->args, "write"), args, &result, err));
+    PL_TRY(pl_output_commit(output, err));
+    *out = PL_MOVE(result);
+    return PLAIT_OK;
+}
+
 const pl_method pl_spread_write_methods[] = {
+    {"write_staged", "folder! write! replace", write_staged,
+     "Has `write` fill a hidden folder, whose files then join `folder`, or with `replace` take its "
+     "place."},
     {"write_share",
      "table! names! path! format! options! labels! label_names index_levels key_count", write_share,
      "Writes a table's partitions as its part of a write that is spread."},
