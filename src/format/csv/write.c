@@ -269,12 +269,12 @@ static plait_status add_label(csv_format *self, const plait_value *label, size_t
     PL_AUTO_FREE pl_bytes printed = {0};
     pl_print_label(label, &printed);
     PL_TRY(pl_bytes_check(&printed, err));
-    pl_text text = pl_text_view(printed.at, printed.count);
+    pl_text text[1 + PL_PADDING / sizeof(pl_text)] = {pl_text_view(printed.at, printed.count)};
     bool is_number = label->kind == PLAIT_KIND_INT || label->kind == PLAIT_KIND_FLOAT;
-    PL_TRY(escape_formulas(self, &text, 1, self->lines.heap, err));
-    PL_TRY(protect_all(self, is_number, &text, 1, self->lines.heap, err));
+    PL_TRY(escape_formulas(self, text, 1, self->lines.heap, err));
+    PL_TRY(protect_all(self, is_number, text, 1, self->lines.heap, err));
     pl_bytes_add(&self->lines.header, &self->separator, position > 0);
-    pl_bytes_add(&self->lines.header, pl_text_data(&text), text.length);
+    pl_bytes_add(&self->lines.header, pl_text_data(text), text->length);
     return PLAIT_OK;
 }
 
