@@ -2,7 +2,7 @@
 
     python examples/climate.py 'uwnd.*.nc' --variable uwnd --output composites.png
 
-Without files it makes four years of its own.
+Without files it makes four years of its own. It draws with matplotlib.
 """
 
 import argparse
