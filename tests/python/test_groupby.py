@@ -253,6 +253,17 @@ def test_decimals_sum_exactly(tmp_path):
     assert list(frame.groupby("price").size().compute().index) == sorted(set(prices))
 
 
+@pytest.mark.parametrize("count", [2, 4, -2])
+def test_a_sum_of_decimals_past_38_digits_is_refused(count):
+    values = [decimal.Decimal(9 * 10**37 * count // abs(count))] * abs(count)
+    table = pd.DataFrame({"k": 1, "d": pd.array(values, pd.ArrowDtype(pa.decimal128(38, 0)))})
+    frame = dd.from_pandas(table, npartitions=2)
+    assert frame.partitions[0].head(1, compute=False).d.sum().compute() == values[0]
+    for total in frame.d.sum(), frame.groupby("k").d.sum():
+        with pytest.raises(OverflowError, match="38 digits"):
+            total.compute()
+
+
 def test_split_out_sets_the_partitions():
     assert dd.from_pandas(SALES, npartitions=2).groupby("city").sum(split_out=5).npartitions == 5
 

@@ -331,9 +331,13 @@ PL_INLINE void integer_sum_fold(void *state, const pl_update *update, size_t sta
     count_fold(state, update, start, end);
 }
 
-PL_INLINE void add_wrapping(pl_integer_sum *total, __int128 value)
+/* A sum that overflows stays at a value of more than 38 digits. */
+PL_INLINE void add_checked(pl_integer_sum *total, __int128 value)
 {
-    total->sum = (__int128)((unsigned __int128)total->sum + (unsigned __int128)value);
+    const __int128 overflowed = (__int128)((unsigned __int128)1 << 127);
+    __int128 sum;
+    bool lost = __builtin_add_overflow(total->sum, value, &sum);
+    total->sum = lost || total->sum == overflowed || value == overflowed ? overflowed : sum;
 }
 
 PL_INLINE void decimal_sum_add(void *state, const pl_update *update, size_t row)
@@ -345,7 +349,7 @@ PL_INLINE void decimal_sum_add(void *state, const pl_update *update, size_t row)
     const pl_vec *flat = pl_vec_locate(update->argument, &row);
     memcpy(&value, (const char *)flat->data + row * sizeof value, sizeof value);
     total->count++;
-    add_wrapping(total, value);
+    add_checked(total, value);
 }
 
 PL_INLINE void decimal_sum_fold(void *state, const pl_update *update, size_t start, size_t end)
@@ -362,7 +366,7 @@ PL_INLINE void decimal_sum_fold(void *state, const pl_update *update, size_t sta
 static void integer_sum_merge(void *state, const void *other, const plait_type *type)
 {
     count_merge(state, other, type);
-    add_wrapping(state, ((const pl_integer_sum *)other)->sum);
+    add_checked(state, ((const pl_integer_sum *)other)->sum);
 }
 
 /* Products */

@@ -472,6 +472,19 @@ static const uint64_t *first_state(const pl_states *states, pl_accumulator_id id
     return states->words + find_tally(states->layout, id, measure)->word;
 }
 
+static plait_status check_digits(const void *sums, const uint8_t *present, size_t count,
+                                 plait_error *err)
+{
+    const __int128 limit = (__int128)10000000000000000000U * 10000000000000000000U;
+    for (size_t group = 0; group < count; group++) {
+        __int128 sum;
+        memcpy(&sum, (const char *)sums + group * sizeof sum, sizeof sum);
+        if (present[group] && (sum >= limit || sum <= -limit))
+            return pl_fail(err, PLAIT_OVERFLOW, "a sum of decimals has more than 38 digits");
+    }
+    return PLAIT_OK;
+}
+
 plait_status pl_states_finish(const pl_states *states, const pl_measure *measure, pl_vec **out,
                               plait_error *err)
 {
@@ -494,6 +507,8 @@ plait_status pl_states_finish(const pl_states *states, const pl_measure *measure
         PL_TRY(aggregate->gather(measure, from, results, err));
     else
         aggregate->finish(measure, from);
+    if (id == PL_DECIMAL_SUM && measure->type->id == PLAIT_DECIMAL)
+        PL_TRY(check_digits(results->data, present, count, err));
     if (memchr(present, 0, count)) {
         PL_TRY(pl_vec_own_valid(results, err));
         memcpy(results->valid, present, count);
