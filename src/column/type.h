@@ -95,6 +95,13 @@ static inline bool pl_uses_nan(const plait_type *type)
     return pl_is_float(type) && type->missing == PL_NUMPY;
 }
 
+/* Whether the unscaled value has at most 38 digits. */
+static inline bool pl_decimal_fits(__int128 value)
+{
+    const __int128 limit = (__int128)10000000000000000000U * 10000000000000000000U;
+    return -limit < value && value < limit;
+}
+
 static inline int64_t pl_unit_per_second(pl_unit unit)
 {
     return (int64_t[]){1, 1000, 1000000, 1000000000}[unit];

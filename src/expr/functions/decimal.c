@@ -46,7 +46,6 @@ PL_INLINE size_t compute_small(int op, const pl_operands *in, pl_decimal *out)
 
 static plait_status exact_kernel(const pl_operands *in, pl_vec **out, plait_error *err)
 {
-    const __int128 limit = (__int128)10000000000000000000U * 10000000000000000000U;
     PL_AUTO pl_vec *result = NULL;
     PL_TRY(pl_result_new(in, &result, err));
     const pl_decimal *a = in->args[0]->data, *b = in->args[1]->data;
@@ -61,7 +60,7 @@ static plait_status exact_kernel(const pl_operands *in, pl_vec **out, plait_erro
         bool wrapped = op == PL_ADD        ? __builtin_add_overflow(*a, *b, &exact)
                        : op == PL_SUBTRACT ? __builtin_sub_overflow(*a, *b, &exact)
                                            : __builtin_mul_overflow(*a, *b, &exact);
-        if ((wrapped || exact >= limit || exact <= -limit) && pl_row_is_valid(result, i))
+        if ((wrapped || !pl_decimal_fits(exact)) && pl_row_is_valid(result, i))
             return pl_fail(err, PLAIT_OVERFLOW, "a result has over %d digits", MAX_DIGITS);
         ((pl_decimal *)result->data)[i] = exact;
     }

@@ -22,7 +22,6 @@ static void drop_marked(void *stream)
     pl_free((void *)self->survivors);
     pl_free(self->rows);
     pl_free(self->columns);
-
     pl_stream_drop(self);
 }
 
@@ -152,7 +151,6 @@ static plait_status read_morsel(const pl_stream *base, pl_reader *input, size_t 
     passing pass = {{pass_rows}, stream, stream->survivors[morsel], 0, stream->rows[morsel], to};
     if (stream->drops && !pass.bits)
         return PLAIT_OK;
-
     return input->read(input, morsel, &pass.consumer, err);
 }
 

@@ -75,7 +75,6 @@ static plait_status add_distinct(grouping *group, distinct found, plait_error *e
     if (found.tally)
         PL_TRY(pl_values_add(&columns, found.tally->input, err));
     PL_TRY(pl_list(columns.at, columns.count, &types, err));
-
     PL_TRY(PL_PUSH(&group->distincts, found, err));
     pl_combining asked = {types, found.key_count, group->workers, group->peers, group->likely_rows};
     return pl_combinations_new(asked, group->input->run,
@@ -373,7 +372,6 @@ static plait_status run_grouping(grouping *group, const pl_group_work *work, pl_
         return PLAIT_OK;
     }
     pl_aggregator_expect(group->aggregator, work->likely_rows);
-
     PL_TRY(pl_drain(rows, &group->sink, err));
     PL_TRY(finish_distincts(group, err));
     PL_TRY(shelve_groups(group, err));

@@ -475,11 +475,10 @@ static const uint64_t *first_state(const pl_states *states, pl_accumulator_id id
 static plait_status check_digits(const void *sums, const uint8_t *present, size_t count,
                                  plait_error *err)
 {
-    const __int128 limit = (__int128)10000000000000000000U * 10000000000000000000U;
     for (size_t group = 0; group < count; group++) {
         __int128 sum;
         memcpy(&sum, (const char *)sums + group * sizeof sum, sizeof sum);
-        if (present[group] && (sum >= limit || sum <= -limit))
+        if (present[group] && !pl_decimal_fits(sum))
             return pl_fail(err, PLAIT_OVERFLOW, "a sum of decimals has more than 38 digits");
     }
     return PLAIT_OK;
